@@ -1,0 +1,18 @@
+"""Perceptual grouping: whole contours by the Competitive Layer Model, and templates, eyes and mouths
+by Stochastic Diffusion Search.
+
+Points are ``(x, y)``, y down, with pixel centres at integers.
+"""
+
+from typing import TYPE_CHECKING
+
+from grouping._lazy import lazy_exports
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from grouping.errors import GroupingError as GroupingError
+    from grouping.errors import InputError as InputError
+    from grouping.io.images import read_image as read_image
+
+__getattr__, __dir__, __all__ = lazy_exports(__name__, __file__)

@@ -1,0 +1,13 @@
+"""The errors that this package raises on purpose. Each message is one line that names the cause."""
+
+
+class GroupingError(Exception):
+    """The base of this package's errors."""
+
+
+class InputError(GroupingError, ValueError):
+    """An array, file or option that cannot be used."""
+
+
+class OutputError(GroupingError, OSError):
+    """A result that could not be written."""

@@ -1,0 +1,43 @@
+"""Whole files in and out, with errors that name the file."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from grouping._typing import FilePath
+from grouping.errors import GroupingError, InputError, OutputError
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[None]:
+    """Turn the system's errors about `path` into an `InputError`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {(error.strerror or str(error)).lower()}") from error
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """Yield a hidden name to write to. It becomes `path` if the block ends well, and is removed if not."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{secrets.token_hex(8)}.part{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        draft.replace(target)
+    except OSError as error:
+        if isinstance(error, GroupingError | BrokenPipeError):
+            raise
+        raise OutputError(f"{path}: cannot write: {(error.strerror or str(error)).lower()}") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_bytes(path: FilePath, content: bytes) -> None:
+    """Write the whole file or nothing."""
+    with replacing(path) as draft:
+        draft.write_bytes(content)
