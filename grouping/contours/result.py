@@ -112,7 +112,7 @@ class Contour:
 
     def measurements(self, *, fits: bool = False) -> dict[str, Any]:
         """All but the per-point arrays, as plain types."""
-        values = {
+        values: dict[str, Any] = {
             "closed": bool(self.closed),
             "saliency": float(self.saliency),
             "length": self.length,
