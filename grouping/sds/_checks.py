@@ -1,0 +1,38 @@
+"""Checks of the options that the searches and the theory share."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from grouping._typing import Floats
+from grouping.errors import InputError
+
+_MOST = 2**32 - 1  # kernels index agents, and draw whole numbers, in 32 bits
+
+
+def whole(name: str, value: Any, *, least: int = 1, most: int = _MOST) -> int:
+    """`value` as an int, if it is a whole number in the range."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+    return int(value)
+
+
+def shares(**values: Any) -> tuple[Floats, ...]:
+    """The values as float arrays of one shape, if all lie in [0, 1]."""
+    arrays = [np.asarray(value) for value in values.values()]
+    for name, array in zip(values, arrays, strict=True):
+        if array.dtype.kind not in "iuf" or not ((array >= 0) & (array <= 1)).all():
+            raise InputError(f"{name} must lie between 0 and 1")
+    try:
+        return tuple(np.broadcast_arrays(*(array.astype(np.float64) for array in arrays)))
+    except ValueError:
+        raise InputError(f"{' and '.join(values)} have shapes that do not match") from None
+
+
+def share(name: str, value: Any) -> float:
+    """`value` as a float, if it is one number in [0, 1]."""
+    (array,) = shares(**{name: value})
+    if array.ndim:
+        raise InputError(f"{name} must be one number between 0 and 1")
+    return float(array)
