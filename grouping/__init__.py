@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from grouping.edges.edgels import Edgels as Edgels
     from grouping.errors import GroupingError as GroupingError
     from grouping.errors import InputError as InputError
+    from grouping.faces.result import Face as Face
     from grouping.io.images import read_image as read_image
 
 __getattr__, __dir__, __all__ = lazy_exports(__name__, __file__)
