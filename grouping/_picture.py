@@ -44,8 +44,8 @@ def as_picture(image: Any, channels: str = "rgb", name: str = "image") -> Pictur
     if channels not in ("rgb", "bgr"):
         raise InputError(f"channels must be 'rgb' or 'bgr', not {channels!r}")
     values = _checked_array(image, name)
-    if channels == "bgr" and values.shape[2] >= 3 and not hasattr(image, "getbands"):
-        values = _swap_red_and_blue(values)
+    if channels == "bgr" and not hasattr(image, "getbands"):
+        values = swap_red_and_blue(values)
     alpha = None
     if values.shape[2] in (2, 4):
         values, alpha = _flatten(values[..., :-1], values[..., -1])
@@ -58,6 +58,15 @@ def as_picture(image: Any, channels: str = "rgb", name: str = "image") -> Pictur
 def check_size(width: int, height: int, name: str) -> None:
     if width * height > MAX_PIXELS:
         raise InputError(f"{name}: {width} x {height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def swap_red_and_blue(image: Array) -> Array:
+    """RGB or RGBA to OpenCV's order, or back. A grey image is returned as it is."""
+    if image.ndim == 2 or image.shape[2] < 3:
+        return image
+    if image.dtype in (np.uint8, np.uint16, np.float32):
+        return cv2.cvtColor(image, cv2.COLOR_BGR2RGB if image.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)
+    return image[..., [2, 1, 0, 3][: image.shape[2]]]
 
 
 def _checked_array(image: Any, name: str) -> Array:
@@ -89,12 +98,6 @@ def _from_pillow(image: Any) -> Any:
     if image.mode.startswith(("I", "F")):
         return image
     return image.convert("RGBA" if image.has_transparency_data else "RGB")
-
-
-def _swap_red_and_blue(values: Array) -> Array:
-    if values.dtype == np.uint8 and values.shape[2] == 3:
-        return cv2.cvtColor(values, cv2.COLOR_BGR2RGB)
-    return values[..., [2, 1, 0, 3][: values.shape[2]]]
 
 
 def _bands(values: Array) -> Iterator[slice]:
