@@ -33,6 +33,11 @@ class Picture(NamedTuple):
         """Height and width."""
         return self.pixels.shape[0], self.pixels.shape[1]
 
+    def cropped(self, window: tuple[slice, slice]) -> "Picture":
+        """These rows and columns, with the whole picture's levels."""
+        alpha = None if self.alpha is None else np.ascontiguousarray(self.alpha[window])
+        return Picture(np.ascontiguousarray(self.pixels[window]), alpha, self.pedestal)
+
     def grey(self) -> Bytes:
         return self.pixels if self.pixels.ndim == 2 else cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY)
 

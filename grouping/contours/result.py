@@ -2,16 +2,15 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from grouping._picture import as_picture
 from grouping._typing import Bools, Bytes, Floats, Ints
-from grouping.contours import shapes
+from grouping.contours import rendering, shapes
 from grouping.contours.shapes import Circle, Ellipse, Line, Point
-
-if TYPE_CHECKING:
-    from grouping.edges import Edgels
+from grouping.edges.edgels import Edgels
 
 POINT_DECIMALS = 3  # kept in dictionaries: a thousandth of a pixel is far below any contour's accuracy
 
@@ -169,31 +168,51 @@ class Grouping:
         With ``record=True``, each edgel's layer at each step of the CLM.
     scale : float
         The side of a working pixel, in the picture's pixels.
+    pixel_size : float
+        The side of a pixel, in the unit of the measurements.
     preview : array or None
         A small copy of the picture, which `draw` uses when it is given none.
     """
 
-    edgels: "Edgels"
+    edgels: Edgels
     labels: Ints
     contours: list[Contour]
     shape: tuple[int, int] | None
     history: tuple[Ints, ...] = ()
     scale: float = 1.0
+    pixel_size: float = 1.0
     preview: Bytes | None = None
+
+    def draw(self, image: Any = None, *, channels: str = "rgb") -> Bytes:
+        """The numbered contours over `image`, or over a small copy of it, as RGB. Bridges are white."""
+        return rendering.overlay(self, self.preview if image is None else as_picture(image, channels).pixels)
+
+    def label_image(self, *, filled: bool = False) -> Ints:
+        """H x W int32: 0 for background, and i + 1 on contour i.
+
+        With `filled`, closed contours are painted whole, the smaller over the larger.
+        """
+        return rendering.label_image(self, filled)
 
     def to_opencv(self) -> list[Ints]:
         """The contours as ``cv2.drawContours`` takes them."""
         return [contour.to_opencv() for contour in self.contours]
 
     def to_dict(self, *, fits: bool = False) -> dict[str, Any]:
+        """The contours as plain types. With `fits`, each has its circle, ellipse and line too."""
         return {
-            "pixel_size": self.contours[0].pixel_size if self.contours else None,
+            "pixel_size": self.pixel_size,
             "contours": [contour.to_dict(fits=fits) for contour in self.contours],
         }
 
     def __repr__(self) -> str:
         closed = sum(contour.closed for contour in self.contours)
         return f"Grouping({len(self.contours)} contours, {closed} closed, from {len(self.labels)} edgels)"
+
+    def _repr_png_(self) -> bytes:
+        from grouping.io.images import encode_image
+
+        return encode_image(self.draw(), ".png")
 
 
 def _rounded(values: Floats) -> list[Any]:

@@ -1,7 +1,6 @@
 """What an image file says about itself, read without decoding its pixels."""
 
 import importlib
-import warnings
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
@@ -39,7 +38,7 @@ class Header(NamedTuple):
 
 def read_header(file: BinaryIO, page: int = 1) -> Header:
     """The header of one page. It is empty if the file is unknown or damaged: the decoder may yet read it."""
-    with warnings.catch_warnings(action="ignore"), suppress(Exception):  # Pillow raises many types
+    with suppress(Exception):  # Pillow raises many types
         file.seek(0)
         return _tiff_header(file, page) if file.read(4) in tiff.SIGNATURES else _plain_header(file)
     return Header()
@@ -57,9 +56,8 @@ def _plain_header(file: BinaryIO) -> Header:
         with suppress(SyntaxError, OSError, ValueError, RuntimeError):
             if _accepts(reader, file):
                 image = reader(file)
-                return Header(
-                    image.format, *image.size, getattr(image, "n_frames", 1), image.info.get("exif", b"")
-                )
+                pages, exif = getattr(image, "n_frames", 1), image.info.get("exif", b"")
+                return Header(image.format, image.width, image.height, pages, exif)
     return Header()
 
 

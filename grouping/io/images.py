@@ -2,7 +2,6 @@
 
 import io
 import sys
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -149,7 +148,7 @@ def _why_unreadable(content: bytes, header: Header) -> str:
 
 
 def _orientation(exif: bytes) -> int:
-    with warnings.catch_warnings(action="ignore"), suppress(Exception):  # damaged EXIF turns nothing
+    with suppress(Exception):  # damaged EXIF turns nothing
         tags = Image.Exif()
         tags.load(exif)
         return int(tags.get(_ORIENTATION, 1))
