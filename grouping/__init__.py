@@ -11,6 +11,7 @@ from grouping._lazy import lazy_exports
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from grouping import clm as clm
     from grouping import sds as sds
     from grouping.edges.edgels import Edgels as Edgels
     from grouping.errors import GroupingError as GroupingError

@@ -1,0 +1,190 @@
+"""The multilevel method: agents choose layers, groups become agents and choose again, and so on.
+
+That search treats J as infinite, so that every activity is 0 or 1. It ends at the real J, where the
+state is brought to rest under eq. (2) itself.
+"""
+
+import numpy as np
+
+from grouping._random import new_stream
+from grouping._typing import Floats, Ints
+from grouping.clm import decided
+from grouping.clm.decided import GROUND, OPEN, Groups, Level, Rules
+from grouping.clm.links import Graph
+from grouping.clm.problem import Problem
+from grouping.clm.state import History, Outcome
+
+# Sweeps: what still moves after these is moved more cheaply as part of a group, a level up.
+_SWEEPS_PER_LEVEL = 8
+# Levels: groups usually shrink a level to under half, so this only bounds contrived cases.
+_MAX_LEVELS = 40
+# Of the problem's scale: well above rounding, and well below the least self-support.
+_LEAST_GAIN = 1e-12
+
+
+def run_multilevel(
+    problem: Problem, J: float, tolerance: float, max_sweeps: int, record: bool, rng: np.random.Generator
+) -> Outcome:
+    return _Run(problem, J, record, rng).solve(tolerance, max_sweeps)
+
+
+class _Run:
+    def __init__(self, problem: Problem, J: float, record: bool, rng: np.random.Generator) -> None:
+        self.problem, self.J, self.rng = problem, J, rng
+        self.stream = new_stream(rng)
+        self.rules = Rules(OPEN, problem.inhibition, _LEAST_GAIN * problem.scale)
+        self.self_support = problem.diagonal - problem.inhibition
+        self.ground = np.full(problem.agents, -np.inf) if problem.ground is None else problem.ground
+        self.ones = np.ones(problem.agents)
+        self.merges: list[Ints] = []  # from the original agents up to the level now at work
+        self.steps: list[tuple[Ints, Floats]] | None = [] if record else None
+
+    def solve(self, tolerance: float, max_sweeps: int) -> Outcome:
+        agents = self._original_agents(self.ones)
+        labels: Ints = np.arange(self.problem.agents, dtype=np.int32)
+        self._record(labels, self.ones)
+        labels = self._search(agents, labels)
+        if self.problem.layers is not None:
+            self.rules = self.rules._replace(layers=self.problem.layers)
+            labels = self._search(agents, self._pack(agents, labels))
+        labels, amount, sweeps, converged = self._come_to_rest(labels, tolerance, max_sweeps)
+        layers = self.problem.layers or int(labels.max(initial=GROUND)) + 1
+        energy, history = self._energy(labels, amount), self._history()
+        return Outcome(
+            np.where(amount > 0, labels, GROUND), amount, None, layers, energy, converged, sweeps, history
+        )
+
+    def _original_agents(self, amount: Floats) -> Level:
+        return Level(self.problem.graph, self.ones, self.ground - self.self_support * amount / 2)
+
+    def _search(self, level: Level, labels: Ints) -> Ints:
+        """Choose layers at this level, then as groups at the levels above, then here again."""
+        self._choose(level, labels)
+        groups = _find_groups(level.graph, labels)
+        if len(groups.start) - 1 in (0, len(labels)) or len(self.merges) == _MAX_LEVELS:
+            return labels
+        if self.rules.layers == OPEN:
+            group_labels: Ints = np.arange(len(groups.start) - 1, dtype=np.int32)
+        else:
+            group_labels = labels[groups.members[groups.start[:-1]]]
+        labels = self._search_groups(level, groups, group_labels)
+        self._choose(level, labels)
+        return labels
+
+    def _search_groups(self, level: Level, groups: Groups, group_labels: Ints) -> Ints:
+        self.merges.append(groups.of_agent)
+        group_labels = self._search(_merge(level, groups, self.rules.inhibition), group_labels)
+        return _spread(group_labels, self.merges.pop())
+
+    def _pack(self, agents: Level, labels: Ints) -> Ints:
+        """Fit any number of groups into the fixed layers: they enter one by one, from the ground."""
+        groups = _find_groups(agents.graph, labels)
+        return self._search_groups(agents, groups, np.full(len(groups.start) - 1, GROUND, np.int32))
+
+    def _choose(self, level: Level, labels: Ints, amount: Floats | None = None) -> int:
+        """Let the agents change `labels` in place. Returns the number of moves."""
+        count = len(labels)
+        order = np.empty(count, np.int32)
+        decided.shuffle_runs(order, self.stream)
+        tally = decided.new_tally(self.rules.layers or count)
+        amount = self.ones if amount is None else amount
+        arguments = level, self.rules, amount, labels, np.ones(count, np.bool_), order, tally
+        if self.steps is None:
+            return decided.choose_layers(*arguments, _SWEEPS_PER_LEVEL)
+        moves = 0
+        for _ in range(_SWEEPS_PER_LEVEL):
+            if moved := decided.choose_layers(*arguments, 1):
+                moves += moved
+                self._record(labels, amount)
+        return moves
+
+    def _come_to_rest(
+        self, labels: Ints, tolerance: float, max_sweeps: int
+    ) -> tuple[Ints, Floats, int, bool]:
+        """Balance the amounts and let agents move, in turn, until neither changes anything."""
+        problem, amount, sweeps = self.problem, self.ones.copy(), 0
+        in_ground = np.maximum(0, 1 + self.ground / self.J)
+        while True:
+            if self.rules.layers == OPEN:
+                labels = _find_groups(problem.graph, labels).of_agent
+            amount = np.where(labels == GROUND, in_ground, amount)
+            order = np.flatnonzero(labels != GROUND)
+            mass = np.bincount(labels[order], amount[order], minlength=1).astype(np.float64)
+            change = np.inf
+            while change > tolerance and sweeps < max_sweeps:
+                if problem.inhibition:  # in a fixed order, a crowded layer would swing for a long time
+                    self.rng.shuffle(order)
+                change = decided.balance_amounts(
+                    problem.graph, self.self_support, problem.inhibition, self.J, labels, order, mass, amount
+                )
+                sweeps += 1
+            self._record(labels, amount)
+            if change > tolerance or not self._choose(self._original_agents(amount), labels, amount):
+                return labels, amount, sweeps, change <= tolerance
+
+    def _energy(self, labels: Ints, amount: Floats) -> float:
+        problem = self.problem
+        in_layer = amount * (labels != GROUND)
+        energy = self.J * np.square(1 - amount).sum() / 2 - (problem.diagonal * in_layer**2).sum() / 2
+        energy -= decided.mutual_support(problem.graph, labels, amount)
+        if problem.inhibition:
+            energy += problem.inhibition * np.square(np.bincount(labels + 1, in_layer)).sum() / 2
+        if problem.ground is not None:
+            energy -= (problem.ground * (amount - in_layer)).sum()
+        return float(energy)
+
+    def _record(self, labels: Ints, amount: Floats) -> None:
+        if self.steps is not None:
+            for group_of in reversed(self.merges):
+                labels = _spread(labels, group_of)
+            self.steps.append((labels.copy(), amount.copy()))
+
+    def _history(self) -> History | None:
+        if self.steps is None:
+            return None
+        labels, amount = (np.array(column) for column in zip(*self.steps, strict=True))
+        energy = np.array([self._energy(*step) for step in self.steps])
+        if self.problem.layers is None:
+            labels = _lasting_names(labels)
+        return History(np.where(amount > 0, labels, GROUND), amount, energy, None)
+
+
+def _find_groups(graph: Graph, labels: Ints) -> Groups:
+    groups = Groups(np.empty_like(labels), np.empty_like(labels), np.empty(len(labels) + 1, np.int32))
+    count = decided.find_groups(graph, labels, groups)
+    return Groups(groups.of_agent, groups.members, groups.start[: count + 1])
+
+
+def _merge(fine: Level, groups: Groups, inhibition: float) -> Level:
+    count, links = len(groups.start) - 1, fine.graph.start[-1]
+    graph = Graph(np.empty(count + 1, np.int64), np.empty(links, np.int32), np.empty(links))
+    coarse = Level(graph, np.empty(count), np.empty(count))
+    decided.merge_groups(fine, groups, inhibition, coarse, np.full(count, -1, np.int64))
+    return coarse
+
+
+def _spread(group_labels: Ints, group_of: Ints) -> Ints:
+    """Each agent's label, given its group's."""
+    return np.concatenate((group_labels, [GROUND]), dtype=np.int32).take(group_of)
+
+
+def _lasting_names(steps: Ints) -> Ints:
+    """Rename the open layers of every step, so that a layer keeps its number while it grows.
+
+    Going back from the last step, each layer hands its number to the largest of the layers it came from.
+    """
+    named = steps.copy()
+    unused = int(steps[-1].max(initial=GROUND)) + 1
+    for step in range(len(steps) - 2, -1, -1):
+        now, later = steps[step], named[step + 1]
+        name = np.full(now.max(initial=GROUND) + 1, GROUND, np.int32)
+        stays = (now != GROUND) & (later != GROUND)
+        pairs, shared = np.unique(now[stays].astype(np.int64) * unused + later[stays], return_counts=True)
+        source, target = np.divmod(pairs[np.argsort(-shared, kind="stable")], max(unused, 1))
+        heirs = np.sort(np.unique(target, return_index=True)[1])[::-1]
+        name[source[heirs]] = target[heirs]
+        nameless = np.intersect1d(np.flatnonzero(name == GROUND), now)
+        name[nameless] = unused + np.arange(len(nameless))
+        unused += len(nameless)
+        named[step] = _spread(name, now)
+    return named
