@@ -21,8 +21,8 @@ from grouping.io.headers import Header, foreign_format, read_header
 STANDARD_INPUT = "-"
 
 _ORIENTATION, _SOFTWARE = 274, 305  # EXIF tags
-_DRAWING_MARK = "contour-grouping drawing"
-_MARK_WITHIN = 512  # bytes from the file's start
+DRAWING_MARK = "contour-grouping drawing"
+_MARK_WITHIN = 1024  # bytes from the file's start
 
 _UPRIGHT: dict[int, Callable[[Array], Array]] = {
     2: lambda stored: cv2.flip(stored, 1),
@@ -91,7 +91,7 @@ def read_page(path: FilePath, page: int) -> tuple[Array, int]:
 def encode_image(image: Array, ending: str, *, drawing: bool = False) -> bytes:
     """A grey, RGB or RGBA image as a file's bytes. A `drawing` is marked so that `is_drawing` knows it."""
     exif = Image.Exif()
-    exif[_SOFTWARE] = _DRAWING_MARK
+    exif[_SOFTWARE] = DRAWING_MARK
     mark = [np.frombuffer(exif.tobytes().removeprefix(b"Exif\0\0"), np.uint8)] if drawing else []
     kinds = [cv2.IMAGE_METADATA_EXIF] * len(mark)
     done, content = cv2.imencodeWithMetadata(ending, swap_red_and_blue(image), kinds, mark)
@@ -105,7 +105,7 @@ def is_drawing(path: Path) -> bool:
     with suppress(OSError):
         if path.is_file():  # a look into a pipe would use up its data
             with path.open("rb") as file:
-                return _DRAWING_MARK.encode() in file.read(_MARK_WITHIN)
+                return DRAWING_MARK.encode() in file.read(_MARK_WITHIN)
     return False
 
 

@@ -30,6 +30,10 @@ USUAL_RATE = 25.0  # frames a second, for a file that states none
 SLACK_FRAMES = 2.5  # stated lengths are often estimates, a frame or two too long
 
 
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_ENDINGS
+
+
 class Video:
     """Iterate over it for ``(seconds, frame)``, upright and RGB. Only one frame is held at a time.
 
