@@ -88,6 +88,14 @@ def read_page(path: FilePath, page: int) -> tuple[Array, int]:
     return swap_red_and_blue(image), header.pages
 
 
+def check_file_size(path: Path, page: int) -> None:
+    """Refuse a file that is missing or over the limit, from its header alone."""
+    if str(path) != STANDARD_INPUT and (path.is_file() or not path.exists()):
+        with reading(path), path.open("rb") as file:
+            header = read_header(file, page)
+        check_size(header.width, header.height, str(path))
+
+
 def encode_image(image: Array, ending: str, *, drawing: bool = False) -> bytes:
     """A grey, RGB or RGBA image as a file's bytes. A `drawing` is marked so that `is_drawing` knows it."""
     exif = Image.Exif()

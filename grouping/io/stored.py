@@ -29,6 +29,15 @@ def save_arrays(path: FilePath, kind: str, version: int, arrays: Mapping[str, An
         np.savez_compressed(file, allow_pickle=False, kind=kind, format=version, **arrays)
 
 
+def stored_kind(path: FilePath) -> str:
+    """What the file says that it holds."""
+    with reading(path), Path(path).open("rb") as file:
+        arrays = _unpack(file)
+    if "kind" not in arrays:
+        raise InputError(f"{path}: not a saved template or model, or a damaged one")
+    return str(arrays["kind"])
+
+
 def load_arrays(path: FilePath, kind: str, version: int, layout: Layout) -> dict[str, Array]:
     """The arrays that `layout` names: finite, C-contiguous, and of the stated types and shapes.
 

@@ -28,6 +28,7 @@ class Table:
 
     path: str
     columns: list[str]
+    spellings: list[str]  # the columns' names before aliases were replaced
     rows: list[Row]
     decimal_comma: bool
 
@@ -78,13 +79,14 @@ def _parse(path: str, text: str, required: Sequence[str], aliases: Mapping[str, 
     for separator in SEPARATORS:
         rows = _rows(text, separator)
         for index, (_, cells) in enumerate(islice(rows, HEADER_ROWS)):
-            columns = [aliases.get(name, name) for name in map(_column_name, cells)]
+            spellings = [_column_name(cell) for cell in cells]
+            columns = [aliases.get(name, name) for name in spellings]
             if set(required) <= set(columns):
-                return _table(path, columns, list(rows), separator)
+                return _table(path, columns, spellings, list(rows), separator)
             missing = min(missing, [name for name in required if name not in columns], key=len)
             numeric = all(math.isfinite(_number(cell, separator != ",")) for cell in cells)
             if bare and index == 0 and numeric and len(cells) == len(required):
-                return _table(path, list(required), list(_rows(text, separator)), separator)
+                return _table(path, list(required), list(required), list(_rows(text, separator)), separator)
     raise InputError(
         f"{path}: no column named {' or '.join(missing)}; the header must name {', '.join(required)}"
     )
@@ -103,12 +105,12 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
         line = reader.line_num + 1
 
 
-def _table(path: str, columns: list[str], rows: list[Row], separator: str) -> Table:
+def _table(path: str, columns: list[str], spellings: list[str], rows: list[Row], separator: str) -> Table:
     # Where any number has a decimal point, a comma in another could be a thousands mark: refuse those.
     decimal_comma = separator != "," and not any(
         "." in cell and math.isfinite(_number(cell, False)) for _, cells in rows for cell in cells
     )
-    table = Table(path, columns, rows, decimal_comma)
+    table = Table(path, columns, spellings, rows, decimal_comma)
     if not rows:
         raise InputError(f"{path}: the table has a header but no rows")
     for index, (_, cells) in enumerate(rows):
