@@ -5,6 +5,13 @@ from typing import TYPE_CHECKING
 from grouping._lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from grouping.sds.assessment import Assessment as Assessment
+    from grouping.sds.assessment import assess as assess
+    from grouping.sds.halting import Halt as Halt
+    from grouping.sds.result import Cluster as Cluster
+    from grouping.sds.result import History as History
+    from grouping.sds.result import SearchResult as SearchResult
+    from grouping.sds.searching import search as search
     from grouping.sds.simulation import simulate as simulate
     from grouping.sds.theory import Feasibility as Feasibility
     from grouping.sds.theory import alpha_min as alpha_min

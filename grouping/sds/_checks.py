@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from grouping._typing import Floats
+from grouping._typing import Array, Floats, Seed
 from grouping.errors import InputError
 
 _MOST = 2**32 - 1  # kernels index agents, and draw whole numbers, in 32 bits
@@ -36,3 +36,22 @@ def share(name: str, value: Any) -> float:
     if array.ndim:
         raise InputError(f"{name} must be one number between 0 and 1")
     return float(array)
+
+
+def numbers(name: str, value: Any) -> Array:
+    """`value` as an array, if it is a regular one of finite real numbers."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{name} must have rows of one length") from None
+    if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise InputError(f"{name} must be made of finite numbers")
+    return array
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    """The generator that a user's `rng` option names."""
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise InputError(f"rng must be a seed from 0, a NumPy Generator or None, not {rng!r}") from None

@@ -12,8 +12,7 @@ A problem supplies four steps. Each is called once an iteration, for many agents
     Look at the tested swarm, and return True to stop. It may harvest clusters, and dismiss an agent by
     clearing its ``active``. `never_halt` does nothing.
 
-With compiled steps, call `run` from a kernel of the problem's own, which is then cached. With plain
-Python steps, call `run_uncompiled`.
+The steps are kernels. Call `run` from a kernel of the problem's own, which is then cached.
 """
 
 from collections.abc import Callable
@@ -72,7 +71,8 @@ def new_swarm(
     )
 
 
-def run_uncompiled(
+@inlined
+def run(
     problem: Any,
     swarm: Swarm,
     iterations: int,
@@ -94,9 +94,6 @@ def run_uncompiled(
         if halt(problem, swarm, iteration):
             return iteration + 1
     return iterations
-
-
-run = inlined(run_uncompiled)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from grouping._jit import kernel
 from grouping._random import random_unit
 from grouping._typing import Floats, Ints, Seed
-from grouping.sds._checks import share, whole
+from grouping.sds._checks import generator, share, whole
 from grouping.sds.loop import Swarm, exact_copies, new_swarm, run
 
 _BACKGROUND, _OPTIMUM = 0.0, 1.0  # the two hypotheses
@@ -52,7 +52,7 @@ def simulate(
     0.0
     """
     noise = _Noise(share("alpha", alpha), share("beta", beta), np.zeros(whole("iterations", iterations)))
-    swarm = new_swarm(whole("agents", agents), 1, rng)
+    swarm = new_swarm(whole("agents", agents), 1, generator(rng))
     swarm.hypotheses[: round(share("start", start) * agents)] = _OPTIMUM
     swarm.active[:] = True  # so that the first diffusion phase moves nobody
     _simulate(noise, swarm)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from grouping._jit import kernel
 from grouping._random import random_unit
-from grouping.sds.loop import DIFFUSIONS, diffuse, never_halt, new_swarm, run, run_uncompiled
+from grouping.sds.loop import DIFFUSIONS, diffuse, never_halt, new_swarm, run
 
 
 class Hill(NamedTuple):
@@ -48,7 +48,7 @@ def test_the_swarm_gathers_at_the_top():
 def test_compiled_uncompiled_and_resumed_runs_agree(diffusion):
     whole, plain, resumed = (new_swarm(64, 1, 0, diffusion=diffusion, cap=8, radius=1) for _ in range(3))
     climb(Hill(30.0), whole, 40)
-    run_uncompiled(Hill(30.0), plain, 40, draw, jitter, probe, never_halt)
+    run.py_func(Hill(30.0), plain, 40, draw, jitter, probe, never_halt)
     for _ in range(40):
         climb(Hill(30.0), resumed, 1)
     assert np.array_equal(whole.hypotheses, plain.hypotheses)
