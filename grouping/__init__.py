@@ -13,9 +13,12 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from grouping import clm as clm
     from grouping import sds as sds
+    from grouping.batch import run_batch as run_batch
     from grouping.edges.edgels import Edgels as Edgels
+    from grouping.edges.table import read_edgels as read_edgels
     from grouping.errors import GroupingError as GroupingError
     from grouping.errors import InputError as InputError
+    from grouping.export.formats import save as save
     from grouping.faces.result import Face as Face
     from grouping.io.images import read_image as read_image
 

@@ -147,7 +147,7 @@ def _stretch(values: Array) -> tuple[Bytes, float]:
         low, high = cv2.minMaxLoc(values.reshape(len(values), -1))[:2]
     else:
         low, high = _useful_range(values)
-    if low == high:
+    if high - low <= _rounding_error(values.dtype) * abs(high):
         return np.zeros(values.shape, np.uint8), 0.0
     gain = 255 / (high - low)
     if values.dtype != np.uint8:
@@ -155,6 +155,11 @@ def _stretch(values: Array) -> tuple[Bytes, float]:
     if gain > 1:
         values = cv2.convertScaleAbs(values, alpha=gain, beta=_TIE_BREAK - low * gain)
     return values, low * gain
+
+
+def _rounding_error(dtype: np.dtype[Any]) -> float:
+    """The relative spread that arithmetic leaves in a flat picture, which must not be stretched into edges."""
+    return 8 * min(float(np.finfo(dtype).eps), 2.0**-23) if dtype.kind == "f" else 0.0
 
 
 def _useful_range(values: Array) -> tuple[float, float]:
@@ -173,7 +178,7 @@ def _useful_range(values: Array) -> tuple[float, float]:
 
 def _to_bytes(values: Array, low: float, high: float) -> Bytes:
     scaled = np.empty(values.shape, np.uint8)
-    real = np.result_type(values.dtype, np.float32)
+    real = np.result_type(values.dtype, np.float32 if 1e-30 < high - low < 1e30 else np.float64)
     for band in _bands(values):
         levels = values[band].astype(real)
         levels -= low

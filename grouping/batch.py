@@ -116,7 +116,9 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def with_progress(items: Iterable[Item], total: int | None, unit: str, show: bool | None = None) -> Iterable[Item]:
+def with_progress(
+    items: Iterable[Item], total: int | None, unit: str, show: bool | None = None
+) -> Iterable[Item]:
     if not (total != 1 and sys.stderr.isatty() if show is None else show):
         return items
     from tqdm import tqdm

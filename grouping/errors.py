@@ -17,4 +17,8 @@ def describe(error: BaseException) -> str:
     """An error as one line."""
     if isinstance(error, MemoryError) or "Insufficient memory" in str(error):  # the second is OpenCV's
         return "not enough memory"
-    return str(error) if isinstance(error, GroupingError) else " ".join(f"{type(error).__name__}: {error}".split())
+    return (
+        str(error)
+        if isinstance(error, GroupingError)
+        else " ".join(f"{type(error).__name__}: {error}".split())
+    )

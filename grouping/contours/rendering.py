@@ -31,9 +31,9 @@ def overlay(result: "Grouping", pixels: Bytes | None) -> Bytes:
     return canvas.pixels
 
 
-def settling_frames(result: "Grouping") -> Iterator[Bytes]:
-    """Each recorded step of the CLM: edgels in their layer's colour, and ground in grey."""
-    for step, layers in enumerate(result.history):
+def settling_frames(result: "Grouping", steps: dict[int, Ints]) -> Iterator[Bytes]:
+    """Recorded steps of the CLM: edgels in their layer's colour, and ground in grey."""
+    for step, layers in steps.items():
         canvas = _canvas(result, result.preview)
         radius = 0.6 if result.shape else 2
         canvas.dots(result.edgels.xy[layers < 0], GREY, radius)

@@ -30,5 +30,7 @@ def read_edgels(path: FilePath) -> Edgels:
         theta = np.radians(theta)
     elif np.abs(theta).max() > _MOST_RADIANS:
         row = int(np.argmax(np.abs(theta) > _MOST_RADIANS))
-        raise table.error(row, f"theta is {theta[row]:g}, too much for radians; for degrees, name it theta_deg")
+        raise table.error(
+            row, f"theta is {theta[row]:g}, too much for radians; for degrees, name it theta_deg"
+        )
     return Edgels(xy, theta, table.numbers("strength") if "strength" in table.columns else None)

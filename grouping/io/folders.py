@@ -11,7 +11,21 @@ from grouping.io.images import is_drawing
 
 # Those that we cannot decode are listed too, so that they are reported and not passed over.
 IMAGE_ENDINGS = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".jxl", ".png", ".tif", ".tiff", ".webp"}
+    {
+        ".avif",
+        ".bmp",
+        ".gif",
+        ".heic",
+        ".heif",
+        ".jp2",
+        ".jpeg",
+        ".jpg",
+        ".jxl",
+        ".png",
+        ".tif",
+        ".tiff",
+        ".webp",
+    }
     | {".pam", ".pbm", ".pfm", ".pgm", ".pnm", ".ppm"}
 )
 

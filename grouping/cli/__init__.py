@@ -1,0 +1,1 @@
+"""The commands. Nothing here loads NumPy, numba or OpenCV until the arguments are parsed."""

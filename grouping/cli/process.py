@@ -1,0 +1,123 @@
+"""A command as a process: its start, its messages, and its ways to end."""
+
+import gc
+import os
+import re
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, NoReturn
+
+from grouping.errors import describe
+
+DONE, NOTHING_FOUND, FAILED = 0, 1, 2
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+_CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f]")
+_notice_token: Any = threading.Lock()  # whoever takes it says that we are compiling
+
+
+def run_command(name: str, main: Callable[[Sequence[str]], int]) -> NoReturn:
+    """Run `main` and exit. Every failure becomes one line."""
+    set_up_process()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = main(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except BrokenPipeError:
+        status = PIPE_CLOSED
+    except Exception as error:
+        say(f"{name}: {describe(error)}")
+        status = FAILED
+    if status > NOTHING_FOUND:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+    gc.freeze()  # spares a last walk over numba's million objects
+    sys.exit(status)
+
+
+def set_up_process(notice_token: Any = None) -> None:
+    global _notice_token
+    _notice_token = notice_token or _notice_token
+    gc.set_threshold(200_000)  # loading numba would set off hundreds of collections that free nothing
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # silent
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and our matrices are tiny
+    warnings.simplefilter("ignore")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+
+
+def printable(text: str) -> str:
+    """With control characters escaped, so that a name can neither split a line nor drive a terminal."""
+    return _CONTROL_CHARACTERS.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    """One line on standard error."""
+    with beside_progress():
+        print(printable(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def beside_progress() -> Iterator[None]:
+    """Lift any progress bar off the terminal while printing."""
+    if "tqdm" not in sys.modules:
+        yield
+        return
+    with sys.modules["tqdm"].tqdm.external_write_mode():
+        yield
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that takes the work done and the total. Off a terminal it prints seldom."""
+    from tqdm import tqdm
+
+    style = "Training {percentage:3.0f}% |{bar}| {elapsed}<{remaining}"
+    with tqdm(total=1, bar_format=style, mininterval=0.1 if sys.stderr.isatty() else 10) as bar:
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield advance
+
+
+@contextmanager
+def quiet_codecs() -> Iterator[None]:
+    """Drop what libpng and libjpeg print by themselves; our own error names the cause."""
+    if threading.current_thread() is not threading.main_thread():  # a cluster's worker: not ours to change
+        yield
+        return
+    sys.stderr.flush()
+    real = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(real, 2)
+        os.close(real)
+
+
+@cache
+def announce_compiling() -> None:
+    """From now on, say so when numba first has to compile."""
+    from numba.core import event
+
+    class Notice(event.Listener):
+        def on_start(self, _: Any) -> None:
+            if _notice_token.acquire(False):
+                say("First run: compiling for this machine. It takes up to a minute, and is done once.")
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())

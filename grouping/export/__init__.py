@@ -1,0 +1,1 @@
+"""Results as files: JSON, CSV, SVG, DXF, overlays, label images and animations."""
