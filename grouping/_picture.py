@@ -158,7 +158,7 @@ def _stretch(values: Array) -> tuple[Bytes, float]:
 
 
 def _rounding_error(dtype: np.dtype[Any]) -> float:
-    """The relative spread that arithmetic leaves in a flat picture, which must not be stretched into edges."""
+    """The relative spread that arithmetic leaves in a flat picture, and that must not become edges."""
     return 8 * min(float(np.finfo(dtype).eps), 2.0**-23) if dtype.kind == "f" else 0.0
 
 
