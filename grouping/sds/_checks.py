@@ -20,9 +20,9 @@ def whole(name: str, value: Any, *, least: int = 1, most: int = _MOST) -> int:
 
 def shares(**values: Any) -> tuple[Floats, ...]:
     """The values as float arrays of one shape, if all lie in [0, 1]."""
-    arrays = [np.asarray(value) for value in values.values()]
+    arrays = [numbers(name, value) for name, value in values.items()]
     for name, array in zip(values, arrays, strict=True):
-        if array.dtype.kind not in "iuf" or not ((array >= 0) & (array <= 1)).all():
+        if not ((array >= 0) & (array <= 1)).all():
             raise InputError(f"{name} must lie between 0 and 1")
     try:
         return tuple(np.broadcast_arrays(*(array.astype(np.float64) for array in arrays)))

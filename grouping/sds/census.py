@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
 from grouping._typing import Array, Floats, Ints
+from grouping.sds._overhead import borrowing_kernel
 from grouping.sds.loop import Swarm
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio: spreads neighbouring cells over a table
@@ -41,7 +41,7 @@ def new_census(swarm: Swarm) -> Census:
     )
 
 
-@kernel
+@borrowing_kernel
 def take_census(census: Census, swarm: Swarm, centres: Array, sizes: Ints) -> int:
     """Write the largest clusters to `centres` and the zeroed `sizes`, and count the active agents."""
     active, members, counts = swarm.active, census.members, census.counts
@@ -60,7 +60,7 @@ def take_census(census: Census, swarm: Swarm, centres: Array, sizes: Ints) -> in
     return count
 
 
-@kernel
+@borrowing_kernel
 def _name_cells(hypotheses: Array, cells_per_unit: Floats, members: Ints, cells: Ints, count: int) -> None:
     """Hash the cell of each of the first `count` members to 64 bits."""
     for column in range(len(cells_per_unit)):
@@ -71,7 +71,7 @@ def _name_cells(hypotheses: Array, cells_per_unit: Floats, members: Ints, cells:
             cells[place] = ((cells[place] if column else np.uint64(0)) + np.uint64(cell)) * _MIX
 
 
-@kernel
+@borrowing_kernel
 def _count_cells(census: Census, count: int) -> int:
     """Enter the first `count` members into the hash table, and return the number of slots in use."""
     members, cells, slots = census.members, census.cells, census.slots
@@ -90,7 +90,7 @@ def _count_cells(census: Census, count: int) -> int:
     return used
 
 
-@kernel
+@borrowing_kernel
 def _rank(centres: Array, sizes: Ints, place: int, centre: Array, size: int) -> None:
     """Overwrite the cluster at `place`, and move the new one ahead of all smaller ones."""
     while place > 0 and sizes[place - 1] < size:
@@ -103,7 +103,7 @@ def _rank(centres: Array, sizes: Ints, place: int, centre: Array, size: int) -> 
         centres[place, column] = centre[column]
 
 
-@kernel
+@borrowing_kernel
 def _gather(census: Census, swarm: Swarm, unclaimed: int, centres: Array, sizes: Ints) -> None:
     """Grow the fullest cells into clusters that do not end at a cell's edge. An agent joins only one."""
     hypotheses, members, total = swarm.hypotheses, census.members, census.total
@@ -123,7 +123,7 @@ def _gather(census: Census, swarm: Swarm, unclaimed: int, centres: Array, sizes:
         unclaimed = others
 
 
-@kernel
+@borrowing_kernel
 def _shift_to_mean(centre: Array, swarm: Swarm, agents: Ints, total: Floats) -> None:
     """Move `centre` to the mean of those `agents` that are near it."""
     total.fill(0)
@@ -138,7 +138,7 @@ def _shift_to_mean(centre: Array, swarm: Swarm, agents: Ints, total: Floats) -> 
             centre[column] = total[column] / count
 
 
-@kernel
+@borrowing_kernel
 def is_near(rows: Array, row: int, centre: Array, radius: Floats) -> bool:
     """Whether one of `rows` is within `radius` of `centre` in every column."""
     near = True

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
 from grouping._typing import Array, Floats, Ints
 from grouping.sds._checks import share, whole
+from grouping.sds._overhead import borrowing_kernel
 from grouping.sds.census import is_near
 from grouping.sds.loop import Swarm
 
@@ -85,7 +85,7 @@ def with_room(record: Record, iterations: int) -> Record:
     return Record(*(np.concatenate([old, np.zeros((added, *old.shape[1:]), old.dtype)]) for old in record))
 
 
-@kernel
+@borrowing_kernel
 def halting_reason(record: Record, limits: Limits, swarm: Swarm, iteration: int) -> int:
     """The index in REASONS of the first rule that is met; 0 if none is."""
     agents = len(swarm.active)
@@ -98,7 +98,7 @@ def halting_reason(record: Record, limits: Limits, swarm: Swarm, iteration: int)
     return _ITERATIONS
 
 
-@kernel
+@borrowing_kernel
 def _is_stable(record: Record, limits: Limits, radius: Floats, iteration: int) -> bool:
     """Chance clusters are steady in size too, but they do not last: so follow the leader back in time."""
     leader, half = record.centres[iteration, 0], limits.stable // 2
@@ -112,7 +112,7 @@ def _is_stable(record: Record, limits: Limits, radius: Floats, iteration: int) -
     return abs(recent - earlier) <= limits.tolerance * recent
 
 
-@kernel
+@borrowing_kernel
 def _size_at(record: Record, iteration: int, centre: Array, radius: Floats) -> int:
     """The size then of the cluster at `centre`; 0 if it was not among the largest."""
     for place in range(record.sizes.shape[1]):
@@ -121,7 +121,7 @@ def _size_at(record: Record, iteration: int, centre: Array, radius: Floats) -> i
     return 0
 
 
-@kernel
+@borrowing_kernel
 def follow_cluster(record: Record, centre: Array, radius: Floats, sizes: Ints) -> None:
     """Fill `sizes` with the size in each iteration of the cluster at `centre`."""
     for iteration in range(len(sizes)):

@@ -21,9 +21,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from grouping._jit import inlined, kernel
+from grouping._jit import inlined
 from grouping._random import Stream, new_stream, random_below
 from grouping._typing import Array, Bools, Floats, Ints, Seed
+from grouping.sds._overhead import borrowing_kernel
 
 DIFFUSIONS = ("none", "passive", "context-free", "context-sensitive")
 _NONE, _PASSIVE, _CONTEXT_FREE, _CONTEXT_SENSITIVE = range(len(DIFFUSIONS))
@@ -96,18 +97,18 @@ def run(
     return iterations
 
 
-@kernel
+@borrowing_kernel
 def exact_copies(problem: Any, swarm: Swarm, agents: Ints) -> None:
     """The `jitter` step of a problem whose recruits copy exactly."""
 
 
-@kernel
+@borrowing_kernel
 def never_halt(problem: Any, swarm: Swarm, iteration: int) -> bool:
     """The `halt` step of a problem that runs all its iterations."""
     return False
 
 
-@kernel
+@borrowing_kernel
 def diffuse(swarm: Swarm) -> tuple[int, int]:
     """The diffusion phase: list explorers and recruits, copy the recruits' rows, and return both counts.
 
@@ -126,7 +127,7 @@ def diffuse(swarm: Swarm) -> tuple[int, int]:
     return exploring, recruited
 
 
-@kernel
+@borrowing_kernel
 def _poll(swarm: Swarm) -> tuple[int, int]:
     """Each inactive agent asks another: it is a recruit if that one is active, and else an explorer.
 
@@ -150,14 +151,14 @@ def _poll(swarm: Swarm) -> tuple[int, int]:
     return inactive - recruited, recruited
 
 
-@kernel
+@borrowing_kernel
 def _another(stream: Stream, agent: int, agents: int) -> int:
     """Any agent but this one, unless it is alone."""
     other = agent + 1 + random_below(stream, agents - 1)
     return other - agents if other >= agents else other
 
 
-@kernel
+@borrowing_kernel
 def _release_active(swarm: Swarm, exploring: int) -> int:
     """Add to the explorers each active agent that meets an active one (context-sensitive: a like one)."""
     active, hypotheses, radius = swarm.active, swarm.hypotheses, swarm.radius
@@ -173,7 +174,7 @@ def _release_active(swarm: Swarm, exploring: int) -> int:
     return exploring
 
 
-@kernel
+@borrowing_kernel
 def _cap_families(swarm: Swarm, exploring: int, recruited: int) -> tuple[int, int]:
     """Turn those whom a full family recruited into explorers, and give each explorer a new family."""
     family, size = swarm.family, swarm.family_size

@@ -93,14 +93,14 @@ def _compile_phase(test: Test) -> Any:
     def phase(
         hypotheses: Array, active: Bools, stream: Stream, parts: int, m: int, n: int, args: Any
     ) -> None:
-        if n == 1:  # the usual test runs twice as fast without the inner loop
+        if n == 1:  # the usual test is faster without the inner loop
             for agent in range(len(active)):
                 active[agent] = _only_bool(test(hypotheses[agent], random_below(stream, parts), *args))
             return
         for agent in range(len(active)):
             passed = 0
             for _ in range(n):
-                passed += test(hypotheses[agent], random_below(stream, parts), *args)
+                passed += _only_bool(test(hypotheses[agent], random_below(stream, parts), *args))
             active[agent] = passed >= m
 
     return phase

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grouping._jit import kernel
 from grouping._random import random_below, random_unit
 from grouping._typing import Array, Floats, Ints
 from grouping.errors import InputError
 from grouping.sds._checks import numbers, whole
+from grouping.sds._overhead import borrowing_kernel
 from grouping.sds.loop import Swarm
 
 Sampler = Callable[[np.random.Generator, int], ArrayLike]
@@ -49,7 +49,7 @@ class Prior(NamedTuple):
 def new_space(space: ArrayLike, jitter: ArrayLike | None = None, radius: ArrayLike | None = None) -> Space:
     """Check and read the options of `search` that have these names."""
     extent = numbers("space", space)
-    if extent.ndim < 2 and extent.size and extent.dtype.kind != "f" and (extent > 0).all():
+    if extent.ndim < 2 and extent.size and extent.dtype.kind in "iu" and (extent > 0).all():
         if jitter is not None or radius is not None:
             raise InputError("jitter and radius need a continuous space: a list of (low, high) pairs")
         counts = np.array([whole("space", count) for count in extent.ravel()], np.float64)
@@ -58,7 +58,8 @@ def new_space(space: ArrayLike, jitter: ArrayLike | None = None, radius: ArrayLi
     if extent.shape[1:] != (2,) or not extent.size or not (extent[:, 0] < extent[:, 1]).all():
         raise InputError("space must be a count, a tuple of counts, or a list of (low, high) with low < high")
     low, high = np.array(extent.T, np.float64, order="C")
-    span = high - low
+    with np.errstate(over="ignore"):
+        span = numbers("the ranges of space", high - low)
     step = _per_column("jitter", _JITTER * span if jitter is None else jitter, len(span))
     near = _per_column("radius", _RADIUS * span if radius is None else radius, len(span))
     if not near.all():
@@ -116,7 +117,7 @@ def sample(space: Space, sampler: Sampler, rng: np.random.Generator, swarm: Swar
         swarm.hypotheses[agents] = as_rows(space, sampler(rng, len(agents)), len(agents), "prior")
 
 
-@kernel
+@borrowing_kernel
 def draw(prior: Prior, swarm: Swarm, agents: Ints) -> None:
     """Pick a cell by its weight, then a point in it. Whole-number hypotheses round down."""
     hypotheses, stream, cumulative = swarm.hypotheses, swarm.stream, prior.cumulative
@@ -137,7 +138,7 @@ def draw(prior: Prior, swarm: Swarm, agents: Ints) -> None:
             hypotheses[agent, column] = corner + prior.spread[column] * random_unit(stream)
 
 
-@kernel
+@borrowing_kernel
 def jitter(space: Space, swarm: Swarm, agents: Ints) -> None:
     """Move each recruit by a step of a random scale, since the width of the peak is not known."""
     if space.discrete:

@@ -66,3 +66,17 @@ def test_families_are_counted_and_never_exceed_the_cap(agents, diffusion, cap, s
         assert np.array_equal(swarm.family_size, np.bincount(swarm.family, minlength=agents))
         assert swarm.family_size.max() <= cap
         assert np.array_equal(swarm.hypotheses == swarm.hypotheses.T, swarm.family[:, None] == swarm.family)
+
+
+def test_recruits_copy_only_agents_that_were_active_before_the_phase():
+    swarm = new_swarm(1000, 2, 0)
+    swarm.hypotheses[:] = np.arange(2000).reshape(-1, 2)
+    swarm.active[::3] = True
+    before = swarm.hypotheses.copy()
+    exploring, recruited = diffuse(swarm)
+    recruits, recruiters = swarm.recruits[:recruited], swarm.recruiters[:recruited]
+    assert sorted([*swarm.explorers[:exploring], *recruits]) == np.flatnonzero(~swarm.active).tolist()
+    assert swarm.active[recruiters].all()
+    assert recruited == pytest.approx(1000 * 2 / 9, abs=40)
+    before[recruits] = before[recruiters]
+    assert np.array_equal(swarm.hypotheses, before)

@@ -1,0 +1,39 @@
+"""Two ways to cut the fixed cost of an iteration, which is most of the cost in a small swarm."""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from grouping._jit import Function, _compile
+
+
+def borrowing_kernel(function: Function) -> Function:
+    """A `kernel` that cannot allocate or return an array, and so counts no references to any.
+
+    Counting those of a `Swarm` and its like, atomically in each call, costs a microsecond an iteration.
+    """
+    return _compile(function, _nrt=False)
+
+
+@intrinsic
+def call_python(typing_context: Any, address: Any) -> Any:
+    """Call, with no arguments, the object whose ``id`` is `address`. The caller must keep it alive.
+
+    A loop in Python would pay about 15 microseconds an iteration to hand the swarm to each compiled phase;
+    calling out of a compiled loop costs far less. Unlike a ctypes callback, this lets exceptions and
+    Ctrl-C through.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        lock = python.gil_ensure()
+        result = python.call_function_objargs(builder.inttoptr(arguments[0], python.pyobj), [])
+        python.decref(result)
+        python.gil_release(lock)
+        with builder.if_then(cgutils.is_null(builder, result), likely=False):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return types.none(types.intp), build

@@ -1,0 +1,11 @@
+"""The two solvers at work without images."""
+
+from typing import TYPE_CHECKING
+
+from grouping._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from grouping.tasks.text import TextMatch as TextMatch
+    from grouping.tasks.text import find_text as find_text
+
+__getattr__, __dir__, __all__ = lazy_exports(__name__, __file__)
