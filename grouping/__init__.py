@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from grouping import clm as clm
+    from grouping import matching as matching
     from grouping import sds as sds
     from grouping.batch import run_batch as run_batch
     from grouping.edges.edgels import Edgels as Edgels
@@ -21,5 +22,9 @@ if TYPE_CHECKING:
     from grouping.export.formats import save as save
     from grouping.faces.result import Face as Face
     from grouping.io.images import read_image as read_image
+    from grouping.matching.locator import locate as locate
+    from grouping.matching.result import Match as Match
+    from grouping.matching.result import Matches as Matches
+    from grouping.matching.template import Template as Template
 
 __getattr__, __dir__, __all__ = lazy_exports(__name__, __file__)

@@ -1,0 +1,1 @@
+"""The cases, scorer and peers of ``scripts.benchmark_locate``."""
