@@ -24,6 +24,8 @@ _AGENTS = 256  # enough to hide the fixed cost of an iteration
 _STRETCH = 4096  # iterations between returns to Python, where Ctrl-C is heard
 _PASSES = 3  # tests passed at a start, by its finder and any recruits, that earn a full comparison
 _LEAST_ALPHA, _MOST_BETA = 0.95, 0.05  # a test this sharp needs few sweeps, and few comparisons in vain
+_CHEAP_PROBES = 16  # a test of up to this many is always worth trying
+_LETTERS_PER_PROBE = 64  # a probe in each sweep costs as much as comparing this many letters in a row
 _MISS = 1e-6  # the most that the chance of overlooking a given match may be
 _FIRST_BAR = 0.75  # the score sought first: close fits are the usual case, and the cheapest to find
 _UNKNOWN = -1  # no start for an agent, or no count for a start
@@ -77,7 +79,8 @@ def find_text(
     """Find where the most letters of a pattern agree with a text.
 
     Letters may be changed, but not added or dropped. The time to find a good fit follows the length of
-    the text, and hardly that of the pattern. A match is overlooked at most once in a million times.
+    the text, and hardly that of the pattern. A match is overlooked at most once in a million times. Where
+    no short test tells the best fit from chance, every start is compared in full.
 
     Parameters
     ----------
@@ -162,8 +165,9 @@ def _compare_all_above(
 
 
 def _shortest_test(score: float, chance: float, length: int) -> Feasibility | None:
-    """An m-of-n test that tells `score` from `chance`; None if it would take more than a full comparison."""
-    for doublings in range(length.bit_length()):
+    """An m-of-n test that tells `score` from `chance`; None if comparing every start is the better way."""
+    longest = max(min(length, _CHEAP_PROBES), length // _LETTERS_PER_PROBE)
+    for doublings in range(longest.bit_length()):
         test = choose_test(score, chance, 1 << doublings)
         if test.alpha >= _LEAST_ALPHA and test.beta <= _MOST_BETA:
             return test

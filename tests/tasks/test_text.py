@@ -45,10 +45,19 @@ def test_the_swarm_finds_a_match_far_below_alpha_min(start, monkeypatch):
     monkeypatch.delattr(text, "_compare_every_start")
     rng = np.random.default_rng(0)
     haystack, pattern = rng.integers(0, 26, 20_200, np.uint8), rng.integers(0, 26, 200, np.uint8)
-    haystack[start : start + 200 : 3] = pattern[::3]
+    haystack[start : start + 200 : 5] = pattern[::5]
+    haystack[start + 1 : start + 200 : 5] = pattern[1::5]
     (match,) = find_text(pattern.tobytes(), haystack.tobytes())
     assert (match.start, match.text) == (start, haystack[start : start + 200].tobytes())
     assert json.loads(json.dumps(match.to_dict()))["text"].encode("latin-1") == match.text
+
+
+def test_a_long_pattern_with_no_good_fit_is_compared_everywhere():
+    rng = np.random.default_rng(0)
+    haystack, pattern = rng.integers(0, 26, 6000, np.uint8), rng.integers(0, 26, 1000, np.uint8)
+    counts = (np.lib.stride_tricks.sliding_window_view(haystack, 1000) == pattern).sum(axis=1)
+    found = find_text(pattern.tobytes(), haystack.tobytes(), max_matches=None)
+    assert [match.start for match in found] == np.argsort(-counts, kind="stable").tolist()
 
 
 def test_nothing_in_common_is_no_match():
