@@ -49,7 +49,8 @@ class TemplateJob:
     def analyse(self, file: Path, folder: Path) -> Finding:
         image, picture, context = read_source(file, folder, self.page)
         announce_compiling()
-        history, explanation = (), ""
+        history: tuple[Any, ...] = ()
+        explanation = ""
         if self.explain or self.record:
             explained = grouping.matching.explain(self.templates[0], picture, **self.options)
             matches, history = explained.matches, explained.history
