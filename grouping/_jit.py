@@ -41,6 +41,14 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_VECTOR_MATH)
 
 
+def borrowing_kernel(function: Function) -> Function:
+    """A `kernel` that cannot allocate or return an array, and so counts no references to any.
+
+    Counting those of a tuple of arrays, atomically in each call, can cost more than a small kernel's work.
+    """
+    return _compile(function, _nrt=False)
+
+
 def inlined(function: Function) -> Function:
     """A piece that is pasted into each kernel that calls it, and so may take kernels as arguments.
 

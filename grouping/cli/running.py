@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Protocol
@@ -57,6 +57,10 @@ class Product(NamedTuple):
     found: int
     text: str  # the table or the line for a person to read
     notes: Sequence[str]  # for standard error
+
+
+class _AllFailedError(Exception):
+    """Leaves `streaming` early, so that no empty file replaces an earlier result."""
 
 
 class Streams:
@@ -119,6 +123,7 @@ def run_job(
     piped = Path(STANDARD_INPUT) in stills  # only this process can read it
     failed = found = 0
     with (
+        suppress(_AllFailedError),
         workers(1 if piped else len(stills), args.jobs, None if piped else args.scheduler) as (
             executor,
             jobs,
@@ -141,8 +146,8 @@ def run_job(
                 _show(outcome.result, quiet=args.json)
                 found += outcome.result.found
         if failed == len(todo) > 0:
-            raise SystemExit(FAILED)  # leaves no empty joined file in place of an earlier one
-    if not args.json:
+            raise _AllFailedError
+    if not args.json and (failed < len(todo) or not todo):
         print(printable(_closing_line(outputs, files, len(todo), failed)))
     return FAILED if failed else NOTHING_FOUND if todo and not found and job.word != "contours" else DONE
 

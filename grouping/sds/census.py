@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grouping._jit import borrowing_kernel
 from grouping._typing import Array, Floats, Ints
-from grouping.sds._overhead import borrowing_kernel
 from grouping.sds.loop import Swarm
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio: spreads neighbouring cells over a table

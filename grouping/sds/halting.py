@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grouping._jit import borrowing_kernel
 from grouping._typing import Array, Floats, Ints
 from grouping.sds._checks import share, whole
-from grouping.sds._overhead import borrowing_kernel
 from grouping.sds.census import is_near
 from grouping.sds.loop import Swarm
 

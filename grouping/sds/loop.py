@@ -21,10 +21,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from grouping._jit import inlined
+from grouping._jit import borrowing_kernel, inlined
 from grouping._random import Stream, new_stream, random_below
 from grouping._typing import Array, Bools, Floats, Ints, Seed
-from grouping.sds._overhead import borrowing_kernel
 
 DIFFUSIONS = ("none", "passive", "context-free", "context-sensitive")
 _NONE, _PASSIVE, _CONTEXT_FREE, _CONTEXT_SENSITIVE = range(len(DIFFUSIONS))

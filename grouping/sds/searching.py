@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grouping._jit import inlined
+from grouping._jit import borrowing_kernel, inlined
 from grouping._typing import Ints, Seed
 from grouping.errors import InputError
+from grouping.sds._callback import call_python
 from grouping.sds._checks import generator, whole
-from grouping.sds._overhead import borrowing_kernel, call_python
 from grouping.sds.census import Census, new_census, take_census
 from grouping.sds.halting import (
     REASONS,

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from grouping._jit import borrowing_kernel
 from grouping._random import random_below, random_unit
 from grouping._typing import Array, Floats, Ints
 from grouping.errors import InputError
 from grouping.sds._checks import numbers, whole
-from grouping.sds._overhead import borrowing_kernel
 from grouping.sds.loop import Swarm
 
 Sampler = Callable[[np.random.Generator, int], ArrayLike]

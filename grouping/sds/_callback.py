@@ -1,20 +1,10 @@
-"""Two ways to cut the fixed cost of an iteration, which is most of the cost in a small swarm."""
+"""Calling a user's NumPy test from inside the compiled loop."""
 
 from typing import Any
 
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-
-from grouping._jit import Function, _compile
-
-
-def borrowing_kernel(function: Function) -> Function:
-    """A `kernel` that cannot allocate or return an array, and so counts no references to any.
-
-    Counting those of a `Swarm` and its like, atomically in each call, costs a microsecond an iteration.
-    """
-    return _compile(function, _nrt=False)
 
 
 @intrinsic
