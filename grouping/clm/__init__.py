@@ -12,5 +12,10 @@ if TYPE_CHECKING:
     from grouping.clm.solver import solve as solve
     from grouping.clm.state import History as History
     from grouping.clm.state import State as State
+    from grouping.clm.theorem import Conditions as Conditions
+    from grouping.clm.theorem import Verdict as Verdict
+    from grouping.clm.theorem import check_activity as check_activity
+    from grouping.clm.theorem import check_parameters as check_parameters
+    from grouping.clm.theorem import check_state as check_state
 
 __getattr__, __dir__, __all__ = lazy_exports(__name__, __file__)

@@ -1,7 +1,7 @@
 """The compatibility f: the forms in which it is given, and the one form that the kernels read."""
 
 import math
-import operator
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,14 +70,10 @@ def real_array(values: Any, name: str) -> Floats:
     return _for_kernels(array, np.float64)
 
 
-def whole_number(value: Any, name: str, least: int) -> int:
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise InputError(f"{name} must be a whole number, not {value!r}") from None
-    if number < least:
-        raise InputError(f"{name} must be at least {least}, not {number}")
-    return number
+def whole_number(value: Any, name: str) -> int:
+    if not isinstance(value, Integral) or int(value) < 0:
+        raise InputError(f"{name} must be a whole number of 0 or more, not {value!r}")
+    return int(value)
 
 
 def read_compatibility(f: Any) -> Compatibility:
@@ -95,7 +91,7 @@ def _for_kernels(array: Array, dtype: type) -> Array:
 
 
 def _checked(links: Links) -> Links:
-    count = whole_number(links.count, "the number of agents", 0)
+    count = whole_number(links.count, "the number of agents")
     weight = real_array(links.weight, "f")
     first, second = np.asarray(links.first), np.asarray(links.second)
     if weight.ndim != 1 or not first.shape == second.shape == weight.shape:

@@ -12,7 +12,7 @@ from grouping.clm import decided
 from grouping.clm.decided import GROUND, OPEN, Groups, Level, Rules
 from grouping.clm.links import Graph
 from grouping.clm.problem import Problem
-from grouping.clm.state import History, Outcome
+from grouping.clm.state import History, Outcome, Settings
 
 # Sweeps: what still moves after these is moved more cheaply as part of a group, a level up.
 _SWEEPS_PER_LEVEL = 8
@@ -22,10 +22,8 @@ _MAX_LEVELS = 40
 _LEAST_GAIN = 1e-12
 
 
-def run_multilevel(
-    problem: Problem, J: float, tolerance: float, max_sweeps: int, record: bool, rng: np.random.Generator
-) -> Outcome:
-    return _Run(problem, J, record, rng).solve(tolerance, max_sweeps)
+def run_multilevel(problem: Problem, settings: Settings, rng: np.random.Generator) -> Outcome:
+    return _Run(problem, settings.J, settings.record, rng).solve(settings.tolerance, settings.max_sweeps)
 
 
 class _Run:
@@ -33,7 +31,7 @@ class _Run:
         self.problem, self.J, self.rng = problem, J, rng
         self.stream = new_stream(rng)
         self.rules = Rules(OPEN, problem.inhibition, _LEAST_GAIN * problem.scale)
-        self.self_support = problem.diagonal - problem.inhibition
+        self.self_support = problem.self_support
         self.ground = np.full(problem.agents, -np.inf) if problem.ground is None else problem.ground
         self.ones = np.ones(problem.agents)
         self.merges: list[Ints] = []  # from the original agents up to the level now at work
@@ -55,7 +53,7 @@ class _Run:
         )
 
     def _original_agents(self, amount: Floats) -> Level:
-        return Level(self.problem.graph, self.ones, self.ground - self.self_support * amount / 2)
+        return Level(self.problem.graphs[0], self.ones, self.ground - self.self_support * amount / 2)
 
     def _search(self, level: Level, labels: Ints) -> Ints:
         """Choose layers at this level, then as groups at the levels above, then here again."""
@@ -106,7 +104,7 @@ class _Run:
         in_ground = np.maximum(0, 1 + self.ground / self.J)
         while True:
             if self.rules.layers == OPEN:
-                labels = _find_groups(problem.graph, labels).of_agent
+                labels = _find_groups(problem.graphs[0], labels).of_agent
             amount = np.where(labels == GROUND, in_ground, amount)
             order = np.flatnonzero(labels != GROUND)
             mass = np.bincount(labels[order], amount[order], minlength=1).astype(np.float64)
@@ -115,7 +113,14 @@ class _Run:
                 if problem.inhibition:  # in a fixed order, a crowded layer would swing for a long time
                     self.rng.shuffle(order)
                 change = decided.balance_amounts(
-                    problem.graph, self.self_support, problem.inhibition, self.J, labels, order, mass, amount
+                    problem.graphs[0],
+                    self.self_support,
+                    problem.inhibition,
+                    self.J,
+                    labels,
+                    order,
+                    mass,
+                    amount,
                 )
                 sweeps += 1
             self._record(labels, amount)
@@ -126,7 +131,7 @@ class _Run:
         problem = self.problem
         in_layer = amount * (labels != GROUND)
         energy = self.J * np.square(1 - amount).sum() / 2 - (problem.diagonal * in_layer**2).sum() / 2
-        energy -= decided.mutual_support(problem.graph, labels, amount)
+        energy -= decided.mutual_support(problem.graphs[0], labels, amount)
         if problem.inhibition:
             energy += problem.inhibition * np.square(np.bincount(labels + 1, in_layer)).sum() / 2
         if problem.ground is not None:

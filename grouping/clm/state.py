@@ -20,6 +20,7 @@ class History:
     amount : (steps, N) float
         As `State.amount`.
     energy : (steps,) float
+        While annealing lasts, this includes the self-inhibition's ``½ Σ T x²``.
     activity : (steps, N, columns) float or None
         As `State.activity`. None for the multilevel method, whose `labels` and `amount` say it all.
     """
@@ -37,6 +38,17 @@ class History:
 
     def to_dict(self) -> dict[str, Any]:
         return {name: _plain(value) for name, value in vars(self).items()}
+
+
+class Settings(NamedTuple):
+    """How to run, with the meanings of `solve`."""
+
+    method: str
+    J: float
+    annealing: int
+    max_sweeps: int
+    tolerance: float
+    record: bool
 
 
 class Outcome(NamedTuple):
@@ -64,17 +76,23 @@ class State:
         Its activity there, or in the ground: near 1 but not exactly 1, and 0 if it is inactive.
     activity : (N, layers) or (N, layers + 1) float
         x of eq. (2). If a ground was given it is the last column, so ``activity[r, labels[r]]`` is
-        ``amount[r]``. A NumPy array if `layers` was given, else a ``scipy.sparse.csr_array``.
+        ``amount[r]``. A NumPy array, but a ``scipy.sparse.csr_array`` from the multilevel method with
+        open layers.
     layers : int
         The number of layers, without the ground.
+    open_layers : bool
+        Whether the agents could have had more.
     J : float
-    diagonal : (N,) float
+    diagonal : (N,) float, or (layers, N) if f or k differs by layer
         The f_rr that was used: the caller's, raised to just above `inhibition` where it was not.
-    inhibition : float
-        k.
+    inhibition : float or (layers,) float
     ground : (N,) float or None
-        g.
+    preference : (N, layers) float or None
+    interactions : (1 or N, C, C) float or None
+    method : str
     energy : float
+        ``J/2 Σ_r (1 - Σ_c x_rc)² - ½ Σ_lrr' (f_rr' - k) x_rl x_r'l - Σ_r g_r x_rg - Σ_rl h_rl x_rl``. With
+        interactions, the first term is ``J/2 Σ_r (1 - 2 Σ_c x_rc + Σ_cc' I_cc' x_rc x_rc')``.
     converged : bool
         Whether `activity` is an attractor. False means that the sweeps ran out.
     sweeps : int
@@ -86,15 +104,18 @@ class State:
     labels: Ints
     amount: Floats
     layers: int
+    open_layers: bool
     J: float
     diagonal: Floats
-    inhibition: float
+    inhibition: float | Floats
     ground: Floats | None
+    preference: Floats | None
+    interactions: Floats | None
+    method: str
     energy: float
     converged: bool
     sweeps: int
     history: History | None
-    _open_layers: bool
     _activity: Floats | None
 
     @cached_property
@@ -104,7 +125,7 @@ class State:
         shape = len(self.labels), self.layers + (self.ground is not None)
         rows = np.flatnonzero(self.amount)
         columns = np.where(self.labels[rows] < 0, self.layers, self.labels[rows])
-        if self._open_layers:
+        if self.open_layers:
             from scipy import sparse
 
             return sparse.csr_array((self.amount[rows], (rows, columns)), shape=shape)

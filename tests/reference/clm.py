@@ -20,8 +20,10 @@ def linear_system(f, state, interactions=None, spare_layers=0):
     for layer in range(layers):
         lateral = f[layer].astype(float)
         np.fill_diagonal(lateral, diagonal[layer])
-        A[:, layer, :, layer] -= lateral - state.inhibition
+        A[:, layer, :, layer] -= lateral - np.broadcast_to(state.inhibition, layers)[layer]
     b = np.full((agents, columns), state.J)
+    if state.preference is not None:
+        b[:, :layers] += state.preference
     if state.ground is not None:
         b[:, -1] += state.ground
     return x.ravel(), b.ravel(), A.reshape(x.size, x.size)
