@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from grouping import matching as matching
     from grouping import sds as sds
     from grouping.batch import run_batch as run_batch
+    from grouping.contours.group import group_contours as group_contours
+    from grouping.contours.learning import fit_contour_model as fit_contour_model
+    from grouping.contours.model import ContourModel as ContourModel
+    from grouping.edges.detect import detect_edges as detect_edges
     from grouping.edges.edgels import Edgels as Edgels
     from grouping.edges.table import read_edgels as read_edgels
     from grouping.errors import GroupingError as GroupingError

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from grouping._lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from grouping.edges.detect import detect_edges as detect_edges
     from grouping.edges.edgels import Edgels as Edgels
     from grouping.edges.symmetry import Tolerance as Tolerance
     from grouping.edges.symmetry import symmetry_proximity as symmetry_proximity
