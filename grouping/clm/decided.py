@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._random import Stream, random_below
 from grouping._typing import Bools, Floats, Ints
 from grouping.clm.links import Graph
@@ -54,7 +54,7 @@ class Groups(NamedTuple):
     start: Ints
 
 
-@kernel
+@borrowing_kernel
 def shuffle_runs(order: Ints, stream: Stream) -> None:
     """Fill `order` with the agents, in random order within each run."""
     for agent in range(len(order)):
@@ -63,7 +63,7 @@ def shuffle_runs(order: Ints, stream: Stream) -> None:
         order[place] = agent
 
 
-@kernel
+@borrowing_kernel
 def choose_layers(
     level: Level,
     rules: Rules,
@@ -142,7 +142,7 @@ def choose_layers(
     return moves
 
 
-@kernel
+@borrowing_kernel
 def find_groups(graph: Graph, labels: Ints, groups: Groups) -> int:
     """Split each layer into the parts that positive links hold together. Returns their number."""
     group_of, members = groups.of_agent, groups.members
@@ -168,7 +168,7 @@ def find_groups(graph: Graph, labels: Ints, groups: Groups) -> int:
     return count
 
 
-@kernel
+@borrowing_kernel
 def merge_groups(fine: Level, groups: Groups, inhibition: float, coarse: Level, link_to: Ints) -> None:
     """Make each group one agent of `coarse`, such that moving it changes the energy by the same amount.
 
@@ -199,7 +199,21 @@ def merge_groups(fine: Level, groups: Groups, inhibition: float, coarse: Level, 
     coarse.graph.start[len(coarse.size)] = filled
 
 
-@kernel
+@borrowing_kernel
+def could_beat_ground(level: Level, chosen: Bools) -> bool:
+    """False if no group of the chosen agents can beat the ground. Each link serves two, and counts half."""
+    start, neighbour, weight = level.graph
+    for agent in range(len(chosen)):
+        if chosen[agent]:
+            support = 0.0
+            for link in range(start[agent], start[agent + 1]):
+                support += max(weight[link], 0.0) * chosen[neighbour[link]]
+            if support / 2 > level.ground[agent]:
+                return True
+    return False
+
+
+@borrowing_kernel
 def balance_amounts(
     graph: Graph,
     self_support: Floats,
@@ -228,7 +242,7 @@ def balance_amounts(
     return largest
 
 
-@kernel
+@borrowing_kernel
 def mutual_support(graph: Graph, labels: Ints, amount: Floats) -> float:
     """Σ f_rr' x_r x_r' over the pairs that share a layer, each pair once."""
     total = 0.0

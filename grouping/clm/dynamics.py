@@ -28,6 +28,9 @@ _LAST_SELF_INHIBITION = 1e-3
 _CREEPING = 1e-3
 # Open layers are tried in this number first, then in twice as many.
 _FIRST_LAYERS = 8
+# Sweeps after which an agent believes only half of a message's news. Under strong inhibition, agents
+# that act on old messages overshoot, and a growing doubt calms them.
+_DOUBT_SWEEPS = 2000
 
 
 def run_dynamics(problem: Problem, settings: Settings, rng: np.random.Generator) -> Outcome:
@@ -45,7 +48,7 @@ def _run(network: Network, settings: Settings, rng: np.random.Generator) -> Outc
     x = rng.uniform(1 - _JITTER, 1 + _JITTER, network.shape) / network.shape[1]
     advance = _METHODS[settings.method](network, x, rng)
     hottest = network.largest_coupling() * rng.uniform(1 - _JITTER, 1 + _JITTER, network.shape)
-    steps: list[tuple[Floats, float]] = []
+    steps: list[tuple[Floats, float, int]] = []
     exchange, sweeps = settings.method == "exchange", 0
     while True:
         terms, annealing = network.terms, sweeps < settings.annealing
@@ -53,7 +56,7 @@ def _run(network: Network, settings: Settings, rng: np.random.Generator) -> Outc
             self_inhibition = hottest * _LAST_SELF_INHIBITION ** (sweeps / settings.annealing)
             terms = terms._replace(damping=terms.damping + self_inhibition)
         if settings.record:
-            steps.append((x.copy(), network.energy(x, terms)))
+            steps.append((x.copy(), network.energy(x, terms), sweeps))
         speed = np.inf if annealing else unrest(x, network.velocity(x, terms)) / network.J
         decided = bool((np.count_nonzero(x, axis=1) <= 1).all())
         converged = speed <= settings.tolerance and decided
@@ -65,8 +68,8 @@ def _run(network: Network, settings: Settings, rng: np.random.Generator) -> Outc
 
     history = None
     if settings.record:
-        activity, energy = (np.array(column) for column in zip(*steps, strict=True))
-        history = History(*_strongest(activity, network.layers), energy, activity)
+        activity, energy, elapsed = (np.array(column) for column in zip(*steps, strict=True))
+        history = History(*_strongest(activity, network.layers), energy, elapsed, activity)
     labels, amount = _strongest(x, network.layers)
     return Outcome(
         labels, amount, x, network.layers, network.energy(x, network.terms), converged, sweeps, history
@@ -113,12 +116,14 @@ def _agent(network: Network, start: Floats, rng: np.random.Generator) -> Advance
         matrices = [sparse.csr_array(f) for f in np.array([f.toarray() for f in matrices]) - costs]
     wiring, stream = _wire(network, matrices), new_stream(rng)
     heard = np.zeros((len(wiring.graph.weight), network.layers if len(matrices) == 1 else 1))
-    per_sweep = max(heard.size, agents * columns)
+    per_sweep, elapsed = max(heard.size, agents * columns), 0
     state = Activities(start, network.inner_field(start), start.sum(axis=0))
 
     def advance(x: Floats, terms: Terms, sweeps: int, exchange: bool) -> None:
-        terms = terms._replace(inhibition=np.zeros(columns))
-        agent_updates(terms, wiring, state, heard, sweeps * per_sweep if agents else 0, exchange, stream)
+        nonlocal elapsed
+        terms, belief = terms._replace(inhibition=np.zeros(columns)), 1 / (1 + elapsed / _DOUBT_SWEEPS)
+        agent_updates(terms, wiring, state, heard, belief, sweeps * per_sweep, exchange, stream)
+        elapsed += sweeps
 
     return advance
 

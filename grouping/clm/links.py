@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Array, Floats, Ints
 from grouping.errors import InputError
 
@@ -139,7 +139,7 @@ def _largest(values: Floats) -> float:
     return float(np.abs(values).max(initial=0))
 
 
-@kernel
+@borrowing_kernel
 def _fill_rows(
     first: Ints, second: Ints, weight: Floats, graph: Graph, diagonal: Floats, excitation: Floats
 ) -> float:

@@ -7,7 +7,7 @@ state is brought to rest under eq. (2) itself.
 import numpy as np
 
 from grouping._random import new_stream
-from grouping._typing import Floats, Ints
+from grouping._typing import Bools, Floats, Ints
 from grouping.clm import decided
 from grouping.clm.decided import GROUND, OPEN, Groups, Level, Rules
 from grouping.clm.links import Graph
@@ -35,21 +35,31 @@ class _Run:
         self.ground = np.full(problem.agents, -np.inf) if problem.ground is None else problem.ground
         self.ones = np.ones(problem.agents)
         self.merges: list[Ints] = []  # from the original agents up to the level now at work
-        self.steps: list[tuple[Ints, Floats]] | None = [] if record else None
+        self.steps: list[tuple[Ints, Floats, int]] | None = [] if record else None
+        self.sweeps = 0
 
     def solve(self, tolerance: float, max_sweeps: int) -> Outcome:
         agents = self._original_agents(self.ones)
         labels: Ints = np.arange(self.problem.agents, dtype=np.int32)
         self._record(labels, self.ones)
         labels = self._search(agents, labels)
+        if self.problem.ground is not None:
+            labels = self._rescue_from_ground(agents, labels)
         if self.problem.layers is not None:
             self.rules = self.rules._replace(layers=self.problem.layers)
             labels = self._search(agents, self._pack(agents, labels))
-        labels, amount, sweeps, converged = self._come_to_rest(labels, tolerance, max_sweeps)
+        labels, amount, converged = self._come_to_rest(labels, tolerance, max_sweeps)
         layers = self.problem.layers or int(labels.max(initial=GROUND)) + 1
         energy, history = self._energy(labels, amount), self._history()
         return Outcome(
-            np.where(amount > 0, labels, GROUND), amount, None, layers, energy, converged, sweeps, history
+            np.where(amount > 0, labels, GROUND),
+            amount,
+            None,
+            layers,
+            energy,
+            converged,
+            self.sweeps,
+            history,
         )
 
     def _original_agents(self, amount: Floats) -> Level:
@@ -74,6 +84,27 @@ class _Run:
         group_labels = self._search(_merge(level, groups, self.rules.inhibition), group_labels)
         return _spread(group_labels, self.merges.pop())
 
+    def _rescue_from_ground(self, agents: Level, labels: Ints) -> Ints:
+        """Find the groups that beat the ground as a whole, though no single link of theirs does.
+
+        Their agents fell into it one by one. Here they first group among themselves, without a ground.
+        """
+        hopeful = (labels == GROUND) & (self.problem.excitation > agents.ground)
+        if not decided.could_beat_ground(agents, hopeful):
+            return labels
+        singles = _single_agents(hopeful)
+        fallen = _merge(agents, singles, self.rules.inhibition)
+        steps, self.steps = self.steps, None  # a trial, of which only the result is a step of the run
+        groundless = fallen._replace(ground=np.full_like(fallen.ground, -np.inf))
+        risen = self._search(fallen, self._search(groundless, np.arange(len(fallen.size), dtype=np.int32)))
+        self.steps = steps
+        if (risen == GROUND).all():
+            return labels
+        labels[singles.members] = np.where(risen == GROUND, GROUND, risen + len(labels))
+        labels = _find_groups(agents.graph, labels).of_agent
+        self._record(labels, self.ones)
+        return self._search(agents, labels)
+
     def _pack(self, agents: Level, labels: Ints) -> Ints:
         """Fit any number of groups into the fixed layers: they enter one by one, from the ground."""
         groups = _find_groups(agents.graph, labels)
@@ -96,11 +127,9 @@ class _Run:
                 self._record(labels, amount)
         return moves
 
-    def _come_to_rest(
-        self, labels: Ints, tolerance: float, max_sweeps: int
-    ) -> tuple[Ints, Floats, int, bool]:
+    def _come_to_rest(self, labels: Ints, tolerance: float, max_sweeps: int) -> tuple[Ints, Floats, bool]:
         """Balance the amounts and let agents move, in turn, until neither changes anything."""
-        problem, amount, sweeps = self.problem, self.ones.copy(), 0
+        problem, amount = self.problem, self.ones.copy()
         in_ground = np.maximum(0, 1 + self.ground / self.J)
         while True:
             if self.rules.layers == OPEN:
@@ -109,7 +138,7 @@ class _Run:
             order = np.flatnonzero(labels != GROUND)
             mass = np.bincount(labels[order], amount[order], minlength=1).astype(np.float64)
             change = np.inf
-            while change > tolerance and sweeps < max_sweeps:
+            while change > tolerance and self.sweeps < max_sweeps:
                 if problem.inhibition:  # in a fixed order, a crowded layer would swing for a long time
                     self.rng.shuffle(order)
                 change = decided.balance_amounts(
@@ -122,10 +151,10 @@ class _Run:
                     mass,
                     amount,
                 )
-                sweeps += 1
+                self.sweeps += 1
             self._record(labels, amount)
             if change > tolerance or not self._choose(self._original_agents(amount), labels, amount):
-                return labels, amount, sweeps, change <= tolerance
+                return labels, amount, change <= tolerance
 
     def _energy(self, labels: Ints, amount: Floats) -> float:
         problem = self.problem
@@ -142,22 +171,30 @@ class _Run:
         if self.steps is not None:
             for group_of in reversed(self.merges):
                 labels = _spread(labels, group_of)
-            self.steps.append((labels.copy(), amount.copy()))
+            self.steps.append((labels.copy(), amount.copy(), self.sweeps))
 
     def _history(self) -> History | None:
         if self.steps is None:
             return None
-        labels, amount = (np.array(column) for column in zip(*self.steps, strict=True))
-        energy = np.array([self._energy(*step) for step in self.steps])
+        labels, amount, sweeps = (np.array(column) for column in zip(*self.steps, strict=True))
+        energy = np.array([self._energy(*step) for step in zip(labels, amount, strict=True)])
         if self.problem.layers is None:
             labels = _lasting_names(labels)
-        return History(np.where(amount > 0, labels, GROUND), amount, energy, None)
+        return History(np.where(amount > 0, labels, GROUND), amount, energy, sweeps, None)
 
 
 def _find_groups(graph: Graph, labels: Ints) -> Groups:
     groups = Groups(np.empty_like(labels), np.empty_like(labels), np.empty(len(labels) + 1, np.int32))
     count = decided.find_groups(graph, labels, groups)
     return Groups(groups.of_agent, groups.members, groups.start[: count + 1])
+
+
+def _single_agents(chosen: Bools) -> Groups:
+    members = np.flatnonzero(chosen).astype(np.int32)
+    start = np.arange(len(members) + 1, dtype=np.int32)
+    group_of = np.full(len(chosen), GROUND, np.int32)
+    group_of[members] = start[:-1]
+    return Groups(group_of, members, start)
 
 
 def _merge(fine: Level, groups: Groups, inhibition: float) -> Level:

@@ -27,7 +27,7 @@ _DEFAULTS = {
     "multilevel": _Defaults(10.0, 0),
     "exchange": _Defaults(10.0, 500),
     "synchronous": _Defaults(1.1, 5000),
-    "asynchronous": _Defaults(1.1, 1000),
+    "asynchronous": _Defaults(1.1, 3000),
     "agent": _Defaults(1.1, 500),
 }
 

@@ -21,6 +21,8 @@ class History:
         As `State.amount`.
     energy : (steps,) float
         While annealing lasts, this includes the self-inhibition's ``½ Σ T x²``.
+    sweeps : (steps,) int
+        As `State.sweeps`, so far.
     activity : (steps, N, columns) float or None
         As `State.activity`. None for the multilevel method, whose `labels` and `amount` say it all.
     """
@@ -28,6 +30,7 @@ class History:
     labels: Ints
     amount: Floats
     energy: Floats
+    sweeps: Ints
     activity: Floats | None
 
     def __len__(self) -> int:

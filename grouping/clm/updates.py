@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._random import Stream, random_below
 from grouping._typing import Floats, Ints
 from grouping.clm.links import Graph
@@ -25,14 +25,14 @@ class Activities(NamedTuple):
     mass: Floats  # (C,): Σ_r x_rc
 
 
-@kernel
+@borrowing_kernel
 def _velocity(terms: Terms, state: Activities, agent: int, column: int) -> float:
     own = state.x[agent, column]
     crowding = terms.inhibition[column] * (state.mass[column] - own)
     return state.field[agent, column] - terms.damping[agent, column] * own - crowding
 
 
-@kernel
+@borrowing_kernel
 def _change(terms: Terms, state: Activities, agent: int, column: int, change: float) -> None:
     """Change one activity, as far as the agent itself is concerned."""
     state.x[agent, column] += change
@@ -42,7 +42,7 @@ def _change(terms: Terms, state: Activities, agent: int, column: int, change: fl
         state.field[agent, rival] -= terms.competition[table, column, rival] * change
 
 
-@kernel
+@borrowing_kernel
 def _balance(terms: Terms, state: Activities, agent: int, column: int) -> None:
     """Solve dx_rc/dt = 0 for x_rc, down to 0 at the least: section 5's update, corrected."""
     table = min(agent, len(terms.competition) - 1)
@@ -52,7 +52,7 @@ def _balance(terms: Terms, state: Activities, agent: int, column: int) -> None:
         _change(terms, state, agent, column, change)
 
 
-@kernel
+@borrowing_kernel
 def _exchange(terms: Terms, state: Activities, agent: int) -> None:
     """Move activity from the agent's worst active column to its best, as far as that lowers the energy.
 
@@ -80,7 +80,7 @@ def _exchange(terms: Terms, state: Activities, agent: int) -> None:
     _change(terms, state, agent, target, taken / per_source * per_target)
 
 
-@kernel
+@borrowing_kernel
 def full_sum_sweep(
     terms: Terms, wiring: Wiring, state: Activities, order: Ints, exchange: bool, before: Floats
 ) -> None:
@@ -104,14 +104,21 @@ def full_sum_sweep(
                     field[neighbour[link], column] += weight[link] * change
 
 
-@kernel
+@borrowing_kernel
 def agent_updates(
-    terms: Terms, wiring: Wiring, state: Activities, heard: Floats, count: int, exchange: bool, stream: Stream
+    terms: Terms,
+    wiring: Wiring,
+    state: Activities,
+    heard: Floats,
+    belief: float,
+    count: int,
+    exchange: bool,
+    stream: Stream,
 ) -> None:
     """Section 5: draw (r, r', l), let r hear x_r'l, and balance x_rl.
 
-    `heard` holds the last message on each link, by column, or in its one column if links differ by layer.
-    The field is made of those messages alone.
+    `heard` remembers each link's activity, by column, or in its one column if links differ by layer, and
+    moves by the share `belief` towards each message. The field is made of those memories alone.
     """
     start, neighbour, weight = wiring.graph
     agents, columns = state.x.shape
@@ -120,9 +127,10 @@ def agent_updates(
         row = wiring.first_row[column] + agent
         if start[row + 1] > start[row]:
             link = start[row] + random_below(stream, start[row + 1] - start[row])
-            message, slot = state.x[neighbour[link], column], min(column, heard.shape[1] - 1)
-            state.field[agent, column] += weight[link] * (message - heard[link, slot])
-            heard[link, slot] = message
+            slot = min(column, heard.shape[1] - 1)
+            news = belief * (state.x[neighbour[link], column] - heard[link, slot])
+            state.field[agent, column] += weight[link] * news
+            heard[link, slot] += news
         _balance(terms, state, agent, column)
         if exchange:
             _exchange(terms, state, agent)
