@@ -172,9 +172,11 @@ def find_groups(graph: Graph, labels: Ints, groups: Groups) -> int:
 def merge_groups(fine: Level, groups: Groups, inhibition: float, coarse: Level, link_to: Ints) -> None:
     """Make each group one agent of `coarse`, such that moving it changes the energy by the same amount.
 
-    `link_to` is work space, one entry per group, filled with -1.
+    `link_to` is work space, one entry per group.
     """
     start, neighbour, weight = fine.graph
+    for group in range(len(link_to)):
+        link_to[group] = -1
     filled = 0
     for group in range(len(coarse.size)):
         coarse.graph.start[group] = row_start = filled

@@ -7,10 +7,10 @@ state is brought to rest under eq. (2) itself.
 import numpy as np
 
 from grouping._random import new_stream
-from grouping._typing import Bools, Floats, Ints
+from grouping._typing import Array, Bools, Floats, Ints
 from grouping.clm import decided
 from grouping.clm.decided import GROUND, OPEN, Groups, Level, Rules
-from grouping.clm.links import Graph
+from grouping.clm.levels import connected_groups, lasting_names, merge, single_agents, spread
 from grouping.clm.problem import Problem
 from grouping.clm.state import History, Outcome, Settings
 
@@ -23,22 +23,73 @@ _LEAST_GAIN = 1e-12
 
 
 def run_multilevel(problem: Problem, settings: Settings, rng: np.random.Generator) -> Outcome:
-    return _Run(problem, settings.J, settings.record, rng).solve(settings.tolerance, settings.max_sweeps)
+    loners = problem.excitation == 0
+    if problem.layers is not None or not loners.any():
+        return _Run(problem, settings, rng).solve()
+    # With open layers, an agent without a positive link never shares one. In a photo most are such.
+    outcome = _Run(_only(problem, ~loners), settings, rng).solve()
+    return _add_loners(outcome, problem, settings.J, loners)
+
+
+def _only(problem: Problem, chosen: Bools) -> Problem:
+    singles = single_agents(chosen)
+    kept, unused = singles.members, problem.diagonal
+    return problem._replace(
+        graphs=(merge(Level(problem.graphs[0], unused, unused), singles, 0.0).graph,),
+        diagonal=problem.diagonal.take(kept),
+        excitation=problem.excitation.take(kept),
+        ground=None if problem.ground is None else problem.ground.take(kept),
+    )
+
+
+def _add_loners(others: Outcome, problem: Problem, J: float, loners: Bools) -> Outcome:
+    """Give each loner a layer of its own or the ground, whichever has the lower energy."""
+    alone, together = loners.nonzero()[0], (~loners).nonzero()[0]
+    amount = J / (J - problem.self_support[alone])
+    depth = amount  # the energy at rest is J/2 (1 - depth)
+    in_layer = np.ones(len(alone), np.bool_)
+    if problem.ground is not None:
+        in_ground = np.maximum(0, 1 + problem.ground[alone] / J)
+        in_layer = in_ground**2 <= depth
+        amount, depth = np.where(in_layer, amount, in_ground), np.maximum(depth, in_ground**2)
+    new_layers = np.count_nonzero(in_layer)
+    labels = np.full(len(alone), GROUND, np.int32)
+    labels[in_layer] = np.arange(others.layers, others.layers + new_layers)
+    energy = J * float((1 - depth).sum()) / 2
+
+    def join(of_others: Array, of_loners: Array) -> Array:
+        whole = np.empty((*of_others.shape[:-1], problem.agents), of_others.dtype)
+        whole[..., together], whole[..., alone] = of_others, of_loners
+        return whole
+
+    history = others.history
+    if history is not None:
+        renamed = np.where(history.labels < others.layers, history.labels, history.labels + int(new_layers))
+        history = History(
+            join(renamed, labels), join(history.amount, amount), history.energy + energy, history.sweeps, None
+        )
+    return others._replace(
+        labels=join(others.labels, labels),
+        amount=join(others.amount, amount),
+        layers=others.layers + int(new_layers),
+        energy=others.energy + energy,
+        history=history,
+    )
 
 
 class _Run:
-    def __init__(self, problem: Problem, J: float, record: bool, rng: np.random.Generator) -> None:
-        self.problem, self.J, self.rng = problem, J, rng
+    def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
+        self.problem, self.settings, self.J, self.rng = problem, settings, settings.J, rng
         self.stream = new_stream(rng)
         self.rules = Rules(OPEN, problem.inhibition, _LEAST_GAIN * problem.scale)
         self.self_support = problem.self_support
         self.ground = np.full(problem.agents, -np.inf) if problem.ground is None else problem.ground
         self.ones = np.ones(problem.agents)
         self.merges: list[Ints] = []  # from the original agents up to the level now at work
-        self.steps: list[tuple[Ints, Floats, int]] | None = [] if record else None
-        self.sweeps = 0
+        self.steps: list[tuple[Ints, Floats, int]] | None = [] if settings.record else None
+        self.sweeps = self.moves = 0
 
-    def solve(self, tolerance: float, max_sweeps: int) -> Outcome:
+    def solve(self) -> Outcome:
         agents = self._original_agents(self.ones)
         labels: Ints = np.arange(self.problem.agents, dtype=np.int32)
         self._record(labels, self.ones)
@@ -48,7 +99,7 @@ class _Run:
         if self.problem.layers is not None:
             self.rules = self.rules._replace(layers=self.problem.layers)
             labels = self._search(agents, self._pack(agents, labels))
-        labels, amount, converged = self._come_to_rest(labels, tolerance, max_sweeps)
+        labels, amount, converged = self._come_to_rest(labels)
         layers = self.problem.layers or int(labels.max(initial=GROUND)) + 1
         energy, history = self._energy(labels, amount), self._history()
         return Outcome(
@@ -68,21 +119,25 @@ class _Run:
     def _search(self, level: Level, labels: Ints) -> Ints:
         """Choose layers at this level, then as groups at the levels above, then here again."""
         self._choose(level, labels)
-        groups = _find_groups(level.graph, labels)
-        if len(groups.start) - 1 in (0, len(labels)) or len(self.merges) == _MAX_LEVELS:
+        groups = connected_groups(level.graph, labels)
+        if (
+            groups.start[-1] == len(groups.start) - 1 or len(self.merges) == _MAX_LEVELS
+        ):  # all groups are of one
             return labels
         if self.rules.layers == OPEN:
             group_labels: Ints = np.arange(len(groups.start) - 1, dtype=np.int32)
         else:
             group_labels = labels[groups.members[groups.start[:-1]]]
+        moves = self.moves
         labels = self._search_groups(level, groups, group_labels)
-        self._choose(level, labels)
+        if self.moves > moves:
+            self._choose(level, labels)
         return labels
 
     def _search_groups(self, level: Level, groups: Groups, group_labels: Ints) -> Ints:
         self.merges.append(groups.of_agent)
-        group_labels = self._search(_merge(level, groups, self.rules.inhibition), group_labels)
-        return _spread(group_labels, self.merges.pop())
+        group_labels = self._search(merge(level, groups, self.rules.inhibition), group_labels)
+        return spread(group_labels, self.merges.pop())
 
     def _rescue_from_ground(self, agents: Level, labels: Ints) -> Ints:
         """Find the groups that beat the ground as a whole, though no single link of theirs does.
@@ -92,8 +147,8 @@ class _Run:
         hopeful = (labels == GROUND) & (self.problem.excitation > agents.ground)
         if not decided.could_beat_ground(agents, hopeful):
             return labels
-        singles = _single_agents(hopeful)
-        fallen = _merge(agents, singles, self.rules.inhibition)
+        singles = single_agents(hopeful)
+        fallen = merge(agents, singles, self.rules.inhibition)
         steps, self.steps = self.steps, None  # a trial, of which only the result is a step of the run
         groundless = fallen._replace(ground=np.full_like(fallen.ground, -np.inf))
         risen = self._search(fallen, self._search(groundless, np.arange(len(fallen.size), dtype=np.int32)))
@@ -101,13 +156,13 @@ class _Run:
         if (risen == GROUND).all():
             return labels
         labels[singles.members] = np.where(risen == GROUND, GROUND, risen + len(labels))
-        labels = _find_groups(agents.graph, labels).of_agent
+        labels = connected_groups(agents.graph, labels).of_agent
         self._record(labels, self.ones)
         return self._search(agents, labels)
 
     def _pack(self, agents: Level, labels: Ints) -> Ints:
         """Fit any number of groups into the fixed layers: they enter one by one, from the ground."""
-        groups = _find_groups(agents.graph, labels)
+        groups = connected_groups(agents.graph, labels)
         return self._search_groups(agents, groups, np.full(len(groups.start) - 1, GROUND, np.int32))
 
     def _choose(self, level: Level, labels: Ints, amount: Floats | None = None) -> int:
@@ -118,22 +173,22 @@ class _Run:
         tally = decided.new_tally(self.rules.layers or count)
         amount = self.ones if amount is None else amount
         arguments = level, self.rules, amount, labels, np.ones(count, np.bool_), order, tally
-        if self.steps is None:
-            return decided.choose_layers(*arguments, _SWEEPS_PER_LEVEL)
         moves = 0
-        for _ in range(_SWEEPS_PER_LEVEL):
-            if moved := decided.choose_layers(*arguments, 1):
+        for sweeps in [_SWEEPS_PER_LEVEL] if self.steps is None else [1] * _SWEEPS_PER_LEVEL:
+            if moved := decided.choose_layers(*arguments, sweeps):
                 moves += moved
                 self._record(labels, amount)
+        self.moves += moves
         return moves
 
-    def _come_to_rest(self, labels: Ints, tolerance: float, max_sweeps: int) -> tuple[Ints, Floats, bool]:
+    def _come_to_rest(self, labels: Ints) -> tuple[Ints, Floats, bool]:
         """Balance the amounts and let agents move, in turn, until neither changes anything."""
         problem, amount = self.problem, self.ones.copy()
+        tolerance, max_sweeps = self.settings.tolerance, self.settings.max_sweeps
         in_ground = np.maximum(0, 1 + self.ground / self.J)
         while True:
             if self.rules.layers == OPEN:
-                labels = _find_groups(problem.graphs[0], labels).of_agent
+                labels = connected_groups(problem.graphs[0], labels).of_agent
             amount = np.where(labels == GROUND, in_ground, amount)
             order = np.flatnonzero(labels != GROUND)
             mass = np.bincount(labels[order], amount[order], minlength=1).astype(np.float64)
@@ -170,7 +225,7 @@ class _Run:
     def _record(self, labels: Ints, amount: Floats) -> None:
         if self.steps is not None:
             for group_of in reversed(self.merges):
-                labels = _spread(labels, group_of)
+                labels = spread(labels, group_of)
             self.steps.append((labels.copy(), amount.copy(), self.sweeps))
 
     def _history(self) -> History | None:
@@ -179,54 +234,5 @@ class _Run:
         labels, amount, sweeps = (np.array(column) for column in zip(*self.steps, strict=True))
         energy = np.array([self._energy(*step) for step in zip(labels, amount, strict=True)])
         if self.problem.layers is None:
-            labels = _lasting_names(labels)
+            labels = lasting_names(labels)
         return History(np.where(amount > 0, labels, GROUND), amount, energy, sweeps, None)
-
-
-def _find_groups(graph: Graph, labels: Ints) -> Groups:
-    groups = Groups(np.empty_like(labels), np.empty_like(labels), np.empty(len(labels) + 1, np.int32))
-    count = decided.find_groups(graph, labels, groups)
-    return Groups(groups.of_agent, groups.members, groups.start[: count + 1])
-
-
-def _single_agents(chosen: Bools) -> Groups:
-    members = np.flatnonzero(chosen).astype(np.int32)
-    start = np.arange(len(members) + 1, dtype=np.int32)
-    group_of = np.full(len(chosen), GROUND, np.int32)
-    group_of[members] = start[:-1]
-    return Groups(group_of, members, start)
-
-
-def _merge(fine: Level, groups: Groups, inhibition: float) -> Level:
-    count, links = len(groups.start) - 1, fine.graph.start[-1]
-    graph = Graph(np.empty(count + 1, np.int64), np.empty(links, np.int32), np.empty(links))
-    coarse = Level(graph, np.empty(count), np.empty(count))
-    decided.merge_groups(fine, groups, inhibition, coarse, np.full(count, -1, np.int64))
-    return coarse
-
-
-def _spread(group_labels: Ints, group_of: Ints) -> Ints:
-    """Each agent's label, given its group's."""
-    return np.concatenate((group_labels, [GROUND]), dtype=np.int32).take(group_of)
-
-
-def _lasting_names(steps: Ints) -> Ints:
-    """Rename the open layers of every step, so that a layer keeps its number while it grows.
-
-    Going back from the last step, each layer hands its number to the largest of the layers it came from.
-    """
-    named = steps.copy()
-    unused = int(steps[-1].max(initial=GROUND)) + 1
-    for step in range(len(steps) - 2, -1, -1):
-        now, later = steps[step], named[step + 1]
-        name = np.full(now.max(initial=GROUND) + 1, GROUND, np.int32)
-        stays = (now != GROUND) & (later != GROUND)
-        pairs, shared = np.unique(now[stays].astype(np.int64) * unused + later[stays], return_counts=True)
-        source, target = np.divmod(pairs[np.argsort(-shared, kind="stable")], max(unused, 1))
-        heirs = np.sort(np.unique(target, return_index=True)[1])[::-1]
-        name[source[heirs]] = target[heirs]
-        nameless = np.intersect1d(np.flatnonzero(name == GROUND), now)
-        name[nameless] = unused + np.arange(len(nameless))
-        unused += len(nameless)
-        named[step] = _spread(name, now)
-    return named
