@@ -12,11 +12,11 @@ from grouping._typing import Bools, Seed
 from grouping.contours import topology
 from grouping.contours.pipeline import find_contours
 from grouping.contours.result import Contour, Grouping
+from grouping.contours.sources import check_mode
 from grouping.edges.edgels import Edgels
 from grouping.errors import InputError
 from grouping.io.drawing import shrunk
 
-MODES = ("edges", "lines", "edge-map")
 PREVIEW_SIDE = 640  # pixels; the copy of the picture that a result keeps, to show itself
 
 
@@ -82,8 +82,7 @@ def group_contours(
     >>> len(coins.contours)
     24
     """
-    if mode not in MODES:
-        raise InputError(f"mode must be one of {', '.join(MODES)}, not {mode!r}")
+    check_mode(mode)
     options: dict[str, Any] = {
         "mode": mode,
         "min_saliency": None if min_saliency is None else as_number(min_saliency, "min_saliency", high=1),
