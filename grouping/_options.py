@@ -4,7 +4,12 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
+from grouping._typing import Seed
 from grouping.errors import InputError
+
+MOST_COUNTED = 2**32 - 1  # kernels index agents, and draw whole numbers, in 32 bits
 
 Box = tuple[float, float, float, float]  # x, y, width, height
 Window = tuple[slice, slice]  # rows, columns
@@ -19,10 +24,28 @@ def as_number(value: Any, name: str, *, high: float = math.inf, positive: bool =
     return number
 
 
-def as_count(value: Any, name: str) -> int:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number of 1 or more, not {value!r}")
+def as_count(value: Any, name: str, *, least: int = 1, most: int = MOST_COUNTED) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
     return int(value)
+
+
+def as_range(value: Any, name: str) -> tuple[float, float]:
+    """Two finite numbers in order; one number stands for both."""
+    try:
+        low, high = map(float, value if np.iterable(value) and not isinstance(value, str) else (value, value))
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not -math.inf < low <= high < math.inf:
+        raise InputError(f"{name} must be a number, or two numbers with the lower first, not {value!r}")
+    return low, high
+
+
+def as_generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"rng must be a seed from 0, a NumPy Generator or None, not {rng!r}") from error
 
 
 def as_window(region: Any, shape: tuple[int, int]) -> Window:

@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from grouping._options import Box, as_count, as_number, as_window
+from grouping._options import Box, as_count, as_generator, as_number, as_window
 from grouping._picture import Picture, as_picture
 from grouping._typing import Bools, Seed
 from grouping.contours import topology
@@ -89,7 +89,7 @@ def group_contours(
         "scale": None if scale is None else as_number(scale, "scale", positive=True),
         "model": model,
         "record": record,
-        "rng": rng,
+        "rng": as_generator(rng),
     }
     pixel_size = as_number(pixel_size, "pixel_size", positive=True)
     shortest = as_number(min_length, "min_length") / pixel_size

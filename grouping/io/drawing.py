@@ -18,7 +18,7 @@ PIXELS_PER_PEN = 900  # of the picture's mean side, for each pixel of line width
 
 _SHIFT = 4  # bits of fraction in OpenCV's drawing coordinates
 _GOLDEN = 0.618034  # of a turn between hues, so that no few neighbours look alike
-PALETTE = np.rint([colorsys.hsv_to_rgb((0.33 + n * _GOLDEN) % 1, 0.85, 255) for n in range(21)]).astype(
+PALETTE = np.rint([colorsys.hsv_to_rgb((0.33 + n * _GOLDEN) % 1, 0.7, 255) for n in range(21)]).astype(
     np.uint8
 )
 

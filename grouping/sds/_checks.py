@@ -1,21 +1,11 @@
 """Checks of the options that the searches and the theory share."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from grouping._typing import Array, Floats, Seed
+from grouping._typing import Array, Floats
 from grouping.errors import InputError
-
-_MOST = 2**32 - 1  # kernels index agents, and draw whole numbers, in 32 bits
-
-
-def whole(name: str, value: Any, *, least: int = 1, most: int = _MOST) -> int:
-    """`value` as an int, if it is a whole number in the range."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
-    return int(value)
 
 
 def shares(**values: Any) -> tuple[Floats, ...]:
@@ -47,11 +37,3 @@ def numbers(name: str, value: Any) -> Array:
     if array.dtype.kind not in "biuf" or not np.isfinite(array).all():
         raise InputError(f"{name} must be made of finite numbers")
     return array
-
-
-def generator(rng: Seed) -> np.random.Generator:
-    """The generator that a user's `rng` option names."""
-    try:
-        return np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise InputError(f"rng must be a seed from 0, a NumPy Generator or None, not {rng!r}") from None

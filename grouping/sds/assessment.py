@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from grouping._options import as_count, as_generator
 from grouping._typing import Array, Floats, Seed
-from grouping.sds._checks import generator, numbers, whole
+from grouping.sds._checks import numbers
 from grouping.sds.loop import new_swarm
 from grouping.sds.objective import Objective, Test
 from grouping.sds.result import Hypothesis, plain_hypothesis
@@ -77,7 +78,7 @@ def assess(
     (14, 0.43, False)
     """
     box, objective = new_space(space), Objective(test, parts, m, n, args)
-    rng, samples = generator(rng), whole("samples", samples)
+    rng, samples = as_generator(rng), as_count(samples, "samples")
     drawn = _draws(box, prior, samples, rng)
     if best is not None:
         winner = as_rows(box, numbers("best", best)[None], 1, "best")

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from grouping._jit import borrowing_kernel
+from grouping._options import as_count
 from grouping._typing import Array, Floats, Ints
-from grouping.sds._checks import share, whole
+from grouping.sds._checks import share
 from grouping.sds.census import is_near
 from grouping.sds.loop import Swarm
 
@@ -58,7 +59,7 @@ class Halt:
         return Limits(
             np.inf if self.activity is None else share("activity", self.activity),
             np.inf if self.cluster is None else share("cluster", self.cluster),
-            np.iinfo(np.int64).max if self.stable is None else whole("stable", self.stable, least=2),
+            np.iinfo(np.int64).max if self.stable is None else as_count(self.stable, "stable", least=2),
             share("tolerance", self.tolerance),
         )
 

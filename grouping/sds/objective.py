@@ -9,10 +9,10 @@ import numba
 import numpy as np
 
 from grouping._jit import kernel
+from grouping._options import as_count
 from grouping._random import Stream, random_below
 from grouping._typing import Array, Bools, Ints
 from grouping.errors import InputError
-from grouping.sds._checks import whole
 from grouping.sds.loop import Swarm
 from grouping.sds.space import Space, as_given
 
@@ -36,8 +36,8 @@ class Objective:
             raise InputError(f"test must be a function, not {type(self.test).__name__}")
         if not isinstance(self.args, tuple):
             raise InputError("args must be a tuple: write args=(value,) for one")
-        whole("parts", self.parts)
-        whole("m", self.m, most=whole("n", self.n))
+        as_count(self.parts, "parts")
+        as_count(self.m, "m", most=as_count(self.n, "n"))
 
     def test_phase(self, space: Space, swarm: Swarm) -> Callable[[], None]:
         """A function that tests every agent of this swarm once."""

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grouping._jit import borrowing_kernel, inlined
+from grouping._options import as_count, as_generator
 from grouping._typing import Ints, Seed
 from grouping.errors import InputError
 from grouping.sds._callback import call_python
-from grouping.sds._checks import generator, whole
 from grouping.sds.census import Census, new_census, take_census
 from grouping.sds.halting import (
     REASONS,
@@ -113,10 +113,10 @@ def search(
         raise InputError(f"diffusion must be one of {', '.join(DIFFUSIONS)}, not {diffusion!r}")
     if not isinstance(halt, Halt | None):
         raise InputError(f"halt must be a Halt, such as Halt(stable=50), not {halt!r}")
-    limits, rng = (halt or Halt()).limits(), generator(rng)
-    agents, iterations = whole("agents", agents), whole("iterations", iterations)
+    limits, rng = (halt or Halt()).limits(), as_generator(rng)
+    agents, iterations = as_count(agents, "agents"), as_count(iterations, "iterations")
     swarm = new_swarm(agents, len(box.span), rng, diffusion=diffusion, radius=box.radius, dtype=box.dtype)
-    record = new_record(swarm, min(whole("max_clusters", max_clusters), agents))
+    record = new_record(swarm, min(as_count(max_clusters, "max_clusters"), agents))
 
     test_phase, exploring = objective.test_phase(box, swarm), np.zeros(1, np.int64)
     if callable(prior):

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grouping._jit import borrowing_kernel
+from grouping._options import as_count
 from grouping._random import random_below, random_unit
 from grouping._typing import Array, Floats, Ints
 from grouping.errors import InputError
-from grouping.sds._checks import numbers, whole
+from grouping.sds._checks import numbers
 from grouping.sds.loop import Swarm
 
 Sampler = Callable[[np.random.Generator, int], ArrayLike]
@@ -52,7 +53,7 @@ def new_space(space: ArrayLike, jitter: ArrayLike | None = None, radius: ArrayLi
     if extent.ndim < 2 and extent.size and extent.dtype.kind in "iu" and (extent > 0).all():
         if jitter is not None or radius is not None:
             raise InputError("jitter and radius need a continuous space: a list of (low, high) pairs")
-        counts = np.array([whole("space", count) for count in extent.ravel()], np.float64)
+        counts = np.array([as_count(count, "space") for count in extent.ravel()], np.float64)
         zeros = np.zeros_like(counts)
         return Space(True, extent.ndim == 0, zeros, counts, zeros, zeros)
     if extent.shape[1:] != (2,) or not extent.size or not (extent[:, 0] < extent[:, 1]).all():

@@ -16,8 +16,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from grouping._options import as_count
 from grouping.errors import InputError
-from grouping.sds._checks import share, shares, whole
+from grouping.sds._checks import share, shares
 
 _BISECTIONS = 60  # halvings of [0, 1]: past the precision of a float
 
@@ -115,8 +116,8 @@ def pass_rate(rate: ArrayLike, m: int, n: int) -> Any:
     0.5
     """
     (rate,) = shares(rate=rate)
-    n = whole("n", n)
-    return _pass_rates(rate, n)[..., whole("m", m, most=n) - 1][()]
+    n = as_count(n, "n")
+    return _pass_rates(rate, n)[..., as_count(m, "m", most=n) - 1][()]
 
 
 def _pass_rates(rate: Any, n: int) -> Any:
@@ -155,8 +156,8 @@ class Feasibility:
     def __post_init__(self) -> None:
         object.__setattr__(self, "alpha", share("alpha", self.alpha))
         object.__setattr__(self, "beta", share("beta", self.beta))
-        object.__setattr__(self, "n", whole("n", self.n))
-        object.__setattr__(self, "m", whole("m", self.m, most=self.n))
+        object.__setattr__(self, "n", as_count(self.n, "n"))
+        object.__setattr__(self, "m", as_count(self.m, "m", most=self.n))
 
     @property
     def alpha_min(self) -> float:
@@ -217,6 +218,6 @@ def choose_test(target_rate: float, background_rate: float, n: int) -> Feasibili
     Feasibility(alpha=0.935, beta=0.210, m=4, n=16, holds=True)
     """
     rates = share("target_rate", target_rate), share("background_rate", background_rate)
-    alpha, beta = _pass_rates(np.array(rates), whole("n", n))
+    alpha, beta = _pass_rates(np.array(rates), as_count(n, "n"))
     best = int(np.argmax(alpha * (2 - beta)))
     return Feasibility(alpha[best], beta[best], best + 1, n)

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grouping._jit import kernel
+from grouping._options import as_count, as_generator
 from grouping._random import random_below
 from grouping._typing import Bytes, Ints, Seed
 from grouping.errors import InputError
-from grouping.sds._checks import generator, share, whole
+from grouping.sds._checks import share
 from grouping.sds.loop import Swarm, exact_copies, new_swarm, run
 from grouping.sds.theory import Feasibility, choose_test
 
@@ -103,9 +104,9 @@ def find_text(
     """
     needle, haystack = _letters(pattern, text)
     length, starts = len(needle), len(haystack) - len(needle) + 1
-    wanted = starts if max_matches is None else whole("max_matches", max_matches)
+    wanted = starts if max_matches is None else as_count(max_matches, "max_matches")
     floor = max(1, int(np.searchsorted(np.arange(length + 1) / length, share("min_score", min_score))))
-    rng, chance = generator(rng), _chance_of_agreeing(needle, haystack)
+    rng, chance = as_generator(rng), _chance_of_agreeing(needle, haystack)
     if chance == 0:
         return []
 
