@@ -24,11 +24,15 @@ if TYPE_CHECKING:
     from grouping.errors import GroupingError as GroupingError
     from grouping.errors import InputError as InputError
     from grouping.export.formats import save as save
+    from grouping.faces.locate import locate_faces as locate_faces
+    from grouping.faces.model import Locator as Locator
     from grouping.faces.result import Face as Face
+    from grouping.faces.training.train import train_locator as train_locator
     from grouping.io.images import read_image as read_image
     from grouping.matching.locator import locate as locate
     from grouping.matching.result import Match as Match
     from grouping.matching.result import Matches as Matches
     from grouping.matching.template import Template as Template
+    from grouping.tracking.tracker import Tracker as Tracker
 
 __getattr__, __dir__, __all__ = lazy_exports(__name__, __file__)

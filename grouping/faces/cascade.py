@@ -1,0 +1,129 @@
+"""The regression cascade: from a rough pose to the points, and to a verdict on whether a face is there.
+
+Each step looks at one patch, and a small network says where the points lie in it and how like the
+real thing it looks. The first steps see the whole face and move every point. The later ones see the
+surroundings of one point, and move only that.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grouping._jit import borrowing_kernel
+from grouping._typing import Bools, Floats, Ints
+from grouping.faces.patches import FEATURES, PatchWork, describe_patch, new_patch_work
+from grouping.faces.pose import Complexes, Poses, fit_pose
+from grouping.faces.pyramid import Pyramids
+
+WHOLE = -1  # the anchor of a step that sees the whole object
+
+
+class Layer(NamedTuple):
+    """One dense layer of every step's network. Weights are bytes because fetching them is the main cost."""
+
+    weights: Ints  # (steps, inputs, outputs) int8; the inputs are a multiple of 4
+    scales: Floats  # (steps, inputs) float32: what each input's weights are multiplied by
+    biases: Floats  # (steps, outputs) float32
+
+
+class Cascade(NamedTuple):
+    anchor: Ints  # (steps,) the point on which the patch is centred, or WHOLE
+    reach: Floats  # (steps,) half the patch's side, in window radii
+    floor: Floats  # (steps,) a candidate with lower log odds than this goes no further
+    weight: Floats  # (steps,) of the step's log odds in the verdict
+    first: Layer  # from the patch's features; rectified
+    second: Layer  # rectified
+    last: Layer  # to the log odds, then x and y of each point in the patch
+
+    @property
+    def whole_steps(self) -> Ints:
+        return np.flatnonzero(self.anchor == WHOLE)
+
+    @property
+    def point_steps(self) -> Ints:
+        return np.flatnonzero(self.anchor != WHOLE)
+
+
+class Fits(NamedTuple):
+    """Candidates on their way through the cascade."""
+
+    pictures: Ints  # (n,) which of the pyramids' pictures each is in
+    poses: Poses
+    points: Complexes  # (n, points)
+    odds: Floats  # (n,) the weighted sum so far of the steps' log odds
+
+    def pick(self, chosen: Any) -> "Fits":
+        return Fits(self.pictures[chosen], self.poses.pick(chosen), self.points[chosen], self.odds[chosen])
+
+
+def rough_fits(poses: Poses, shape: Complexes, odds: float = 0.0) -> Fits:
+    """The mean shape at each pose, in the first picture."""
+    count = len(poses.centre)
+    return Fits(np.zeros(count, np.int64), poses, poses.place(shape), np.full(count, odds))
+
+
+def run_cascade(pyramids: Pyramids, fits: Fits, shape: Complexes, cascade: Cascade, steps: Ints) -> Fits:
+    """The candidates refined by the listed steps, without those that fell below a step's floor."""
+    fits = fits.pick(np.arange(len(fits.odds)))  # a copy, for the kernel to change
+    sizes = FEATURES, *(layer.biases.shape[1] for layer in (cascade.first, cascade.second, cascade.last))
+    work = _Work(new_patch_work(), *(np.empty(size, np.float32) for size in sizes))
+    passed = np.ones(len(fits.odds), np.bool_)
+    _run(pyramids, fits, shape, cascade, steps, work, passed)
+    return fits.pick(passed)
+
+
+class _Work(NamedTuple):
+    patch: PatchWork
+    features: Floats
+    wide: Floats
+    narrow: Floats
+    answers: Floats
+
+
+@borrowing_kernel
+def _run(
+    pyramids: Pyramids,
+    fits: Fits,
+    shape: Complexes,
+    cascade: Cascade,
+    steps: Ints,
+    work: _Work,
+    passed: Bools,
+) -> None:
+    answers = work.answers
+    for step in steps:  # the outer loop, so that a step's weights are fetched once
+        anchor = cascade.anchor[step]
+        for fit in range(len(passed)):
+            if not passed[fit]:
+                continue
+            centre = fits.poses.centre[fit] if anchor == WHOLE else fits.points[fit, anchor]
+            axis = fits.poses.axis[fit] * cascade.reach[step]
+            describe_patch(pyramids, fits.pictures[fit], centre, axis, work.patch, work.features)
+            _dense(work.features, cascade.first, step, np.float32(0), work.wide)
+            _dense(work.wide, cascade.second, step, np.float32(0), work.narrow)
+            _dense(work.narrow, cascade.last, step, np.float32(-np.inf), answers)
+            for point in range(len(shape)):
+                if anchor in (WHOLE, point):
+                    fits.points[fit, point] = centre + axis * complex(
+                        answers[1 + 2 * point], answers[2 + 2 * point]
+                    )
+            if anchor == WHOLE:
+                fits.poses.centre[fit], fits.poses.axis[fit] = fit_pose(fits.points[fit], shape)
+            fits.odds[fit] += cascade.weight[step] * answers[0]
+            passed[fit] = answers[0] >= cascade.floor[step]
+
+
+@borrowing_kernel
+def _dense(inputs: Floats, layer: Layer, step: int, least: np.float32, sums: Floats) -> None:
+    """Sums in a fixed order, unlike BLAS, so that every machine and thread count gives the same points."""
+    weights, scales = layer.weights[step], layer.scales[step]
+    for unit in range(len(sums)):
+        sums[unit] = layer.biases[step, unit]
+    for k in range(0, len(inputs), 4):  # four inputs a pass, to store the sums less often
+        a, b = inputs[k] * scales[k], inputs[k + 1] * scales[k + 1]
+        c, d = inputs[k + 2] * scales[k + 2], inputs[k + 3] * scales[k + 3]
+        of_a, of_b, of_c, of_d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        for unit in range(len(sums)):
+            sums[unit] += (a * of_a[unit] + b * of_b[unit]) + (c * of_c[unit] + d * of_d[unit])
+    for unit in range(len(sums)):
+        sums[unit] = max(sums[unit], least)

@@ -1,0 +1,165 @@
+"""A square patch of a picture, at any pose, described by its edges' directions on a grid of cells."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from grouping._jit import borrowing_kernel
+from grouping._typing import Floats, Ints
+from grouping.faces.pose import Poses
+from grouping.faces.pyramid import Pyramids
+
+GRID = 8  # cells a side
+_CELL = 4  # samples a side
+SIDE = GRID * _CELL
+_DIRECTIONS = 8
+_LAYERS = _DIRECTIONS + 1  # the last is brightness
+FEATURES = _LAYERS * GRID * GRID
+
+_OCTAVE_BIAS = 0.4  # octaves; samples lie 0.75 to 1.5 pixels apart in the octave that is read
+_SHARED_ENERGY = 0.25  # of the patch's mean edge strength, added to each cell's so that flat cells stay quiet
+_QUIET = 4.0  # summed grey levels; keeps a blank patch from dividing by zero
+# How much each of the 2 * _CELL samples around a cell's centre counts in it.
+_TENT = (1 - np.abs(np.arange(2 * _CELL) - _CELL + 0.5) / _CELL).astype(np.float32)
+
+
+class PatchWork(NamedTuple):
+    patch: Floats  # (SIDE + 2, SIDE + 2)
+    line: Floats  # (_LAYERS * SIDE,) one row of samples, layer by layer
+    bands: Floats  # (GRID, _LAYERS * SIDE) the lines, pooled down each row of cells
+    energy: Floats  # (GRID, GRID)
+    cells: Floats  # (_LAYERS, GRID, GRID)
+
+
+def new_patch_work() -> PatchWork:
+    shapes = (SIDE + 2, SIDE + 2), _LAYERS * SIDE, (GRID, _LAYERS * SIDE), (GRID, GRID), (_LAYERS, GRID, GRID)
+    return PatchWork(*(np.empty(shape, np.float32) for shape in shapes))
+
+
+def describe(pyramids: Pyramids, pictures: Ints, poses: Poses) -> Floats:
+    """`describe_patch` at each pose, in the given pictures: (n, FEATURES)."""
+    features = np.empty((len(pictures), FEATURES), np.float32)
+    _describe_each(pyramids, pictures, poses, new_patch_work(), features)
+    return features
+
+
+@borrowing_kernel
+def _describe_each(
+    pyramids: Pyramids, pictures: Ints, poses: Poses, work: PatchWork, features: Floats
+) -> None:
+    for index in range(len(pictures)):
+        describe_patch(
+            pyramids, pictures[index], poses.centre[index], poses.axis[index], work, features[index]
+        )
+
+
+@borrowing_kernel
+def describe_patch(
+    pyramids: Pyramids, picture: int, centre: complex, axis: complex, work: PatchWork, features: Floats
+) -> None:
+    """The features of the square from -1 - i to 1 + i at a pose."""
+    sample_patch(pyramids, picture, centre, axis * (2 / SIDE), work.patch)
+    _pool_rows(work.patch, work.line, work.bands)
+    _pool_columns(work.bands, work.cells)
+    _normalise(work.cells, work.energy)
+    for place, value in enumerate(work.cells.flat):
+        features[place] = value
+
+
+@borrowing_kernel
+def sample_patch(pyramids: Pyramids, picture: int, centre: complex, step: complex, patch: Floats) -> None:
+    """Fill a square with bilinear samples, one `step` apart along its rows. The picture's border repeats."""
+    finest, coarsest = pyramids.first[picture], pyramids.first[picture + 1] - 1
+    octave = finest
+    while octave < coarsest and abs(step) >= 2 ** (1 - _OCTAVE_BIAS):
+        octave, centre, step = octave + 1, centre * 0.5, step * 0.5
+    pixels, width, height = (
+        pyramids.pixels[pyramids.start[octave] :],
+        pyramids.width[octave],
+        pyramids.height[octave],
+    )
+    corner = centre - step * (1 + 1j) * ((len(patch) - 1) / 2)
+    # Positions are in 65536ths of a pixel, and stop one short of the last pixel, which is then a neighbour.
+    step_x, step_y = int(step.real * 65536), int(step.imag * 65536)
+    last_x, last_y = max(((width - 1) << 16) - 1, 0), max(((height - 1) << 16) - 1, 0)
+    right, down = np.uint64(width > 1), np.uint64(width * (height > 1))
+    for row in range(len(patch)):
+        row_x, row_y = int(corner.real * 65536) - row * step_y, int(corner.imag * 65536) + row * step_x
+        for column in range(len(patch)):
+            x, y = min(max(row_x + column * step_x, 0), last_x), min(max(row_y + column * step_y, 0), last_y)
+            at, along, below = np.uint64((y >> 16) * width + (x >> 16)), x & 65535, y & 65535
+            upper = np.int64(pixels[at]) * (65536 - along) + np.int64(pixels[at + right]) * along
+            lower = (
+                np.int64(pixels[at + down]) * (65536 - along) + np.int64(pixels[at + down + right]) * along
+            )
+            patch[row, column] = np.float32((upper << 16) + (lower - upper) * below) * np.float32(2.0**-32)
+
+
+@borrowing_kernel
+def _pool_rows(patch: Floats, line: Floats, bands: Floats) -> None:
+    """Split each gradient between the two nearest of 8 directions, and each row between two bands."""
+    zero, diagonal = np.float32(0), np.float32(math.sqrt(2))
+    for band in range(GRID):
+        for place in range(len(line)):
+            bands[band, place] = 0
+    for row in range(SIDE):
+        above, level, below = patch[row], patch[row + 1], patch[row + 2]
+        for x in range(SIDE):
+            dx, dy = level[x + 2] - level[x], below[x + 1] - above[x + 1]
+            line[x] = max(dx - abs(dy), zero)
+            line[x + SIDE] = max(min(dx, dy), zero) * diagonal
+            line[x + 2 * SIDE] = max(dy - abs(dx), zero)
+            line[x + 3 * SIDE] = max(min(-dx, dy), zero) * diagonal
+            line[x + 4 * SIDE] = max(-dx - abs(dy), zero)
+            line[x + 5 * SIDE] = max(min(-dx, -dy), zero) * diagonal
+            line[x + 6 * SIDE] = max(-dy - abs(dx), zero)
+            line[x + 7 * SIDE] = max(min(dx, -dy), zero) * diagonal
+            line[x + 8 * SIDE] = level[x + 1]
+        lower = (row + _CELL // 2) // _CELL
+        for band in (lower - 1, lower):
+            weight = _TENT[row + _CELL // 2 - band * _CELL]
+            pooled = bands[min(max(band, 0), GRID - 1)]  # the outermost cells take the border whole
+            for place in range(len(line)):
+                pooled[place] += weight * line[place]
+
+
+@borrowing_kernel
+def _pool_columns(bands: Floats, features: Floats) -> None:
+    for layer in range(_LAYERS):
+        for row in range(GRID):
+            line = bands[row, layer * SIDE :]
+            for column in range(GRID):
+                total = np.float32(0)
+                for tap in range(2 * _CELL):
+                    x = column * _CELL - _CELL // 2 + tap
+                    total += _TENT[tap] * line[np.uint64(min(max(x, 0), SIDE - 1))]
+                features[layer, row, column] = total
+
+
+@borrowing_kernel
+def _normalise(features: Floats, energy: Floats) -> None:
+    """Make edges relative to those around them, and brightness to the patch's mean and spread."""
+    mean_energy = mean = spread = np.float32(0)
+    for row in range(GRID):
+        for column in range(GRID):
+            total = np.float32(0)
+            for direction in range(_DIRECTIONS):
+                total += features[direction, row, column]
+            energy[row, column] = total
+            mean_energy += total / np.float32(GRID**2)
+            mean += features[_DIRECTIONS, row, column] / np.float32(GRID**2)
+    for row in range(GRID):
+        for column in range(GRID):
+            spread += abs(features[_DIRECTIONS, row, column] - mean) / np.float32(GRID**2)
+    for row in range(GRID):
+        for column in range(GRID):
+            around = energy[max(row - 1, 0), column] + energy[min(row + 1, GRID - 1), column]
+            around += energy[row, max(column - 1, 0)] + energy[row, min(column + 1, GRID - 1)]
+            local = (2 * energy[row, column] + around) / 6
+            gain = np.float32(1 / (local + _SHARED_ENERGY * mean_energy + _QUIET))
+            for direction in range(_DIRECTIONS):
+                features[direction, row, column] = np.sqrt(features[direction, row, column] * gain)
+            features[_DIRECTIONS, row, column] = (features[_DIRECTIONS, row, column] - mean) / (
+                4 * spread + _QUIET
+            )

@@ -1,0 +1,1 @@
+"""Fitting a `Locator` to labelled pictures."""
