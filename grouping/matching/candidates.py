@@ -4,25 +4,29 @@ import math
 from typing import NamedTuple
 
 from grouping._picture import Picture
-from grouping.matching.evidence import ENOUGH, Reading, take_reading
-from grouping.matching.field import Field, Pyramid
-from grouping.matching.fit import refine
-from grouping.matching.lookalikes import differs_in_colour, differs_in_shape
+from grouping.matching.colour import differs_in_colour
+from grouping.matching.evidence import ENOUGH, MIXED_GAIN, WHOLE, Reading, take_reading
+from grouping.matching.field import Pyramid
+from grouping.matching.harvest import Rough
+from grouping.matching.lookalikes import differs_in_shape
 from grouping.matching.looks import Look, size_at
-from grouping.matching.pose import Limits, Pose
-from grouping.matching.symmetry import rival_poses, smallest_turn
-from grouping.matching.views import View
+from grouping.matching.pose import MIXED, Limits, Pose
+from grouping.matching.symmetry import NO_SYMMETRY, lost_share, rival_poses, smallest_turn
+
+CERTAIN = 0.85  # a score that needs no second opinion
 
 OTHER_SHAPE = "its shape differs where nothing covers it"
 OTHER_COLOUR = "its colour differs"
 TOO_LITTLE = "too few of its edges agree"
 
-_ROUGH_EDGELS, _FINE_EDGELS = 96, 384  # used by a fit at the search's level, and at finer ones
-_PROMISING = 0.22  # the score that a pose needs at one level to be looked at in the next
+_PROMISING = 0.3  # the score that a pose needs at one level to be looked at in the next
+_NEARLY = 0.36  # and to be given another chance, in a smaller picture or with mixed polarity
+_STILL_FITS = 0.6  # of the best score, which a finer level must keep for its pose to be trusted
 _LARGEST_JUDGED = 160  # px; finer views only sharpen the pose, since real parts differ in such detail
 _LARGEST_VIEW = 1024  # px
 _MOST_ENLARGED = 1.5  # a view enlarged further holds nothing new
-_STILL_FITS = 0.6  # of the best score, which a finer level must keep for its pose to be trusted
+_FEWEST_EDGELS = 40  # in a view that is to overrule a larger one
+_LOOKALIKE = 0.9 * ENOUGH  # times its score, so that it never has enough
 
 
 class Scene(NamedTuple):
@@ -41,65 +45,88 @@ class Candidate(NamedTuple):
 
     @property
     def score(self) -> float:
-        """A look-alike never has enough, however well its edges agree."""
-        return self.reading.score * (0.9 * ENOUGH if self.lookalike else 1)
+        return self.reading.score * (_LOOKALIKE if self.lookalike else 1)
 
 
-def settle(look: Look, scene: Scene, pose: Pose, level: int, limits: Limits) -> Candidate:
-    """A rough pose, refined and scored at the level where it was found."""
-    field, view = _pair(look, scene, pose, level)
-    pose = refine(field, view.marks, pose, limits, 2, 5, _ROUGH_EDGELS)
-    return Candidate(look, pose, take_reading(field, view, pose))
+def examine(look: Look, rough: Rough, scene: Scene, limits: Limits) -> Candidate:
+    """A rough pose, followed down the pyramid for as long as it holds up."""
+    examiner = _Examiner(look, scene, limits)
+    found = examiner.descend(rough)
+    partial = found.score > _NEARLY and found.reading.share < WHOLE and not found.lookalike
+    if partial and rough.pose.polarity != MIXED and look.is_solid(rough.pose.scale):
+        mixed = examiner.read(rough.pose._replace(polarity=MIXED), rough.level)
+        if mixed.share > rough.share + MIXED_GAIN:
+            return max(found, examiner.descend(rough._replace(pose=mixed.pose)), key=lambda each: each.score)
+    return found
 
 
-def examine(rough: Candidate, scene: Scene, level: int, limits: Limits) -> Candidate:
-    """A settled candidate, followed down the pyramid for as long as it holds up."""
-    look, pose, best, _ = rough
-    if best.score < _PROMISING:
-        return rough
-    pose = smallest_turn(pose, look.symmetry, limits)
-    levels = [finer for finer in range(level - 1, -1, -1) if _is_useful(look, pose.scale / 2**finer)]
-    judged = [finer for finer in levels if look.extent * pose.scale / 2**finer <= _LARGEST_JUDGED]
-    for finer in judged or [level]:
-        field, view = _pair(look, scene, pose, finer)
-        fitted, reading = _fit(field, view, pose, limits)
-        if finer == (judged or [level])[-1] and reading.score >= _PROMISING:
-            for rival in rival_poses(field, view, fitted, look.symmetry, limits):
-                rival, its_reading = _fit(field, view, rival, limits)
-                if its_reading.share > reading.share:
-                    fitted, reading = rival, its_reading
-        if reading.score < max(_PROMISING, _STILL_FITS * best.score):
-            break
-        pose = fitted
-        best = reading if reading.score >= best.score else best
-    else:
-        for finer in levels[len(judged) :] if best.score >= ENOUGH else []:
-            fitted, reading = _fit(*_pair(look, scene, pose, finer), pose, limits)
+class _Examiner(NamedTuple):
+    look: Look
+    scene: Scene
+    limits: Limits
+
+    def descend(self, rough: Rough) -> Candidate:
+        look, limits = self.look, self.limits
+        if rough.score >= ENOUGH:
+            rough = rough._replace(pose=smallest_turn(rough.pose, look.symmetry, limits))
+        zooms = {level: rough.pose.scale / 2**level for level in range(rough.level - 1, -1, -1)}
+        sides = {level: look.extent * zoom for level, zoom in zooms.items() if zoom <= _MOST_ENLARGED}
+        best, finest = self._judge(rough, [level for level, side in sides.items() if side <= _LARGEST_JUDGED])
+        if best.score < ENOUGH:
+            return Candidate(look, finest.pose, best)
+        turned = self._best_turn(finest)
+        if turned is not finest:
+            best = max(turned, take_reading(best.field, best.view, turned.pose, None), key=_score)
+        pose = turned.pose
+        for level in (level for level, side in sides.items() if _LARGEST_JUDGED < side <= _LARGEST_VIEW):
+            reading = self.read(pose, level)
             if reading.score < _STILL_FITS * best.score:
                 break
-            pose = fitted
-    pose = smallest_turn(pose, look.symmetry, limits)
-    return Candidate(look, pose, best, _difference(look, scene, pose, best) if best.score >= ENOUGH else None)
+            pose = reading.pose
+        pose = smallest_turn(pose, look.symmetry, limits)
+        if look.symmetry.order != 1:
+            best = take_reading(best.field, best.view, pose, None)
+        if self.scene.match_colour and differs_in_colour(look, self.scene.picture, best):
+            return Candidate(look, pose, best, OTHER_COLOUR)
+        return Candidate(look, pose, best, OTHER_SHAPE if differs_in_shape(look, best) else None)
+
+    def read(self, pose: Pose, level: int) -> Reading:
+        """Refine and judge a pose against the image around it at one level."""
+        view = self.look.view(size_at(pose.scale, level))
+        width, height = -pose.scale * view.field.left, -pose.scale * view.field.top
+        if self.look.symmetry is NO_SYMMETRY:
+            cos, sin = abs(math.cos(pose.angle)), abs(math.sin(pose.angle))
+            width, height = width * cos + height * sin, width * sin + height * cos
+        else:  # it may yet be turned
+            width = height = math.hypot(width, height)
+        field = self.scene.pyramid.window(level, pose.x, pose.y, width, height)
+        return take_reading(field, view, pose, self.limits)
+
+    def _judge(self, rough: Rough, finer_levels: list[int]) -> tuple[Reading, Reading]:
+        """The reading that scores best, and the finest one that still fits."""
+        if rough.score >= CERTAIN and finer_levels:
+            finest = self.read(rough.pose, finer_levels[-1])
+            if finest.score >= CERTAIN:
+                return finest, finest
+        best = finest = self.read(rough.pose, rough.level)
+        for level in finer_levels:
+            reading = self.read(finest.pose, level)
+            if reading.score < max(_PROMISING, _STILL_FITS * best.score):
+                break
+            best, finest = max(reading, best, key=_score), reading
+        if _NEARLY <= best.score < ENOUGH:  # blur moves the edges of thin parts, less so in a smaller picture
+            coarse = self.read(finest.pose, rough.level + 1)
+            if coarse.share > WHOLE and len(coarse.agreement) >= _FEWEST_EDGELS:
+                return coarse, coarse
+        return best, finest
+
+    def _best_turn(self, reading: Reading) -> Reading:
+        """Of a nearly symmetric template's like poses, the one that leaves fewest edges unexplained."""
+        field, view = reading.field, reading.view
+        rivals = rival_poses(field, view, reading.pose, self.look.symmetry, self.limits)
+        readings = [reading, *(take_reading(field, view, rival, self.limits) for rival in rivals)]
+        return min(readings, key=lost_share) if rivals else reading
 
 
-def _is_useful(look: Look, zoom: float) -> bool:
-    return zoom <= _MOST_ENLARGED and look.extent * zoom <= _LARGEST_VIEW
-
-
-def _pair(look: Look, scene: Scene, pose: Pose, level: int) -> tuple[Field, View]:
-    """The image around a pose at one level, and the view of the template that it should resemble."""
-    view = look.view(size_at(pose.scale, level))
-    radius = pose.scale * math.hypot(view.field.left, view.field.top)
-    return scene.pyramid.window(level, pose.x, pose.y, radius, radius), view
-
-
-def _fit(field: Field, view: View, pose: Pose, limits: Limits) -> tuple[Pose, Reading]:
-    pose = refine(field, view.marks, pose, limits, 2, 4, _FINE_EDGELS)
-    return pose, take_reading(field, view, pose)
-
-
-def _difference(look: Look, scene: Scene, pose: Pose, reading: Reading) -> str | None:
-    if scene.match_colour and differs_in_colour(look, scene.picture, reading, pose):
-        return OTHER_COLOUR
-    reading = take_reading(reading.field, reading.view, pose)
-    return OTHER_SHAPE if differs_in_shape(look, reading.field, reading, pose) else None
+def _score(reading: Reading) -> float:
+    return reading.score

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Floats
-from grouping.matching.field import HALF_TURN, TURN, Field, agrees, nearest, read
-from grouping.matching.pose import Pose
+from grouping.matching.field import Field, agrees, place_of, read
+from grouping.matching.pose import MIXED, Pose, place, placed
 from grouping.matching.views import Marks, View
 
 
-class Poses:
+class Claims:
     """A growing table of the poses of one look."""
 
     def __init__(self) -> None:
@@ -26,7 +26,7 @@ class Poses:
 
     def has_near(self, pose: Pose, radius: float, distance: float) -> bool:
         """Whether one of them puts the points within `radius` of the middle about as near as `distance`."""
-        return self._count > 0 and _has_near(self._rows[: self._count], pose, radius, distance)
+        return self._count > 0 and has_near(self._rows[: self._count], pose, radius, distance)
 
     def explain(self, view: View, pose: Pose, weights: Floats) -> float:
         """The share of the view's edgels, at `pose`, that lie on an edge of the template at one of these.
@@ -39,36 +39,36 @@ class Poses:
         return _explained(self._rows[: self._count], view.field, view.marks, pose, weights, taken)
 
 
-@kernel
-def _has_near(rows: Floats, pose: Pose, radius: float, distance: float) -> bool:
+@borrowing_kernel
+def has_near(rows: Floats, pose: Pose, radius: float, distance: float) -> bool:
     for row in range(len(rows)):
         x, y, angle, scale, mirror = rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3], rows[row, 4]
         shift = (x - pose.x) ** 2 + (y - pose.y) ** 2
-        if shift < distance**2 and mirror == pose.mirror:
+        if shift < distance**2 and (mirror == pose.polarity or mirror == MIXED):
             chord = scale**2 + pose.scale**2 - 2 * scale * pose.scale * math.cos(angle - pose.angle)
             if shift + chord * radius**2 < distance**2:
                 return True
     return False
 
 
-@kernel
+@borrowing_kernel
 def _explained(rows: Floats, own: Field, marks: Marks, pose: Pose, weights: Floats, taken: Floats) -> float:
     radius, any_near = math.sqrt(own.left**2 + own.top**2), False
     for row in range(len(rows)):
         dx, dy, angle, scale = pose.x - rows[row, 0], pose.y - rows[row, 1], rows[row, 2], rows[row, 3]
         if dx * dx + dy * dy > (radius * (scale + pose.scale)) ** 2:
             continue
-        # From the template at `pose` to the pixels of its own view at the row's pose.
-        x = ((dx * math.cos(angle) + dy * math.sin(angle)) / scale - own.left) / own.step + 0.5
-        y = ((dy * math.cos(angle) - dx * math.sin(angle)) / scale - own.top) / own.step + 0.5
-        zoom, angle = pose.scale / scale / own.step, pose.angle - angle
-        cos, sin = zoom * math.cos(angle), zoom * math.sin(angle)
-        turn = nearest(angle * (TURN / math.tau)) + int(pose.mirror + rows[row, 4]) * HALF_TURN
-        any_near = True
+        cos, sin, polarity = math.cos(angle) / scale, math.sin(angle) / scale, rows[row, 4]
+        polarity = MIXED if max(polarity, pose.polarity) == MIXED else abs(polarity - pose.polarity)
+        relative = Pose(
+            dx * cos + dy * sin, dy * cos - dx * sin, pose.angle - angle, pose.scale / scale, polarity
+        )
+        at, any_near = place(own, relative), True
         for mark in range(len(weights)):
-            u, v = marks.x[mark], marks.y[mark]
-            value = read(own.gradient, int(x + cos * u - sin * v), int(y + sin * u + cos * v))
-            if agrees(value, marks.direction[mark] + turn):
+            x, y = placed(at, marks.x[mark], marks.y[mark])
+            if agrees(
+                read(own.gradient, place_of(own.gradient, x, y)), marks.direction[mark] + at.turn, at.bits
+            ):
                 taken[mark] = 1
     shared, total = 0.0, 1e-9
     for mark in range(len(weights) * any_near):

@@ -13,7 +13,7 @@ from grouping.matching.finder import Finder, Job
 from grouping.matching.locator import locate, locate_with
 from grouping.matching.pose import Pose
 from grouping.matching.result import Match, Matches
-from grouping.matching.search import PROBES, Search
+from grouping.matching.search import TEST_SIZE, Search
 from grouping.sds.theory import Feasibility
 
 
@@ -103,16 +103,16 @@ def explain(template: Any, image: Any, **options: Any) -> Explanation:
     arguments = inspect.signature(locate).bind(template, image, **options)
     arguments.apply_defaults()
     records: list[_Record] = []
-    matches = locate_with(lambda scene, rng: _Recorder(scene, rng, records), **arguments.arguments)
+    matches = locate_with(lambda scene, seed: _Recorder(scene, seed, records), **arguments.arguments)
     if not records:
-        return Explanation(matches, 0.0, 0.0, 1, PROBES, ())
+        return Explanation(matches, 0.0, 0.0, 1, TEST_SIZE, ())
     records.sort(key=lambda record: record.number)
     best = matches[0] if matches else matches.best_rejected
     alpha, record = max(
         ((_alpha(record.search, best), record) for record in records), key=lambda pair: pair[0]
     )
     history = tuple(snapshot for each in records for snapshot in each.history)
-    return Explanation(matches, alpha, record.beta, record.m, PROBES, history)
+    return Explanation(matches, alpha, record.beta, record.m, TEST_SIZE, history)
 
 
 class _Record(NamedTuple):
@@ -126,20 +126,20 @@ class _Record(NamedTuple):
 class _Recorder(Finder):
     """Runs each swarm an iteration at a time, which changes nothing in its result."""
 
-    def __init__(self, scene: Scene, rng: np.random.Generator, records: list[_Record]) -> None:
-        super().__init__(scene, rng)
+    def __init__(self, scene: Scene, seed: int, records: list[_Record]) -> None:
+        super().__init__(scene, seed)
         self._records = records
 
     def run(self, search: Search, job: Job) -> None:
-        test = search.choose_test(job.plan.faintest)
+        test = search.choose_test()
         history, first_tests, running = [], [], True
         while True:
-            centers, active, fresh = search.agents()
-            history.append(Snapshot(centers, active))
+            poses, active, fresh = search.agents()
+            history.append(Snapshot(np.array([(pose.x, pose.y) for pose in poses]).reshape(-1, 2), active))
             first_tests += active[fresh].tolist()
             if not running:
                 break
-            running = search.advance(1)
+            running = search.advance()
         beta = sum(first_tests) / max(len(first_tests), 1)
         self._records.append(_Record(job.number, search, test.m, beta, history))
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Bytes
 
 TURN = 256  # directions are bytes
@@ -16,6 +16,8 @@ HALF_TURN = TURN // 2
 TOLERANCE = 16  # between directions that agree
 STRENGTH_GAIN = 15.0  # strength = 15 sqrt(contrast): fine steps for faint edges, and a rounder ridge
 FAINTEST = 26  # strength; a step of 3 grey levels, below which rounding decides the direction
+
+_NOWHERE = 1 << 40
 
 # The unit vector of each direction.
 COS = np.cos(np.arange(TURN) * (math.tau / TURN)).astype(np.float32)
@@ -92,69 +94,96 @@ def gradient_of(pixels: Bytes) -> Gradient:
     return gradient
 
 
-@kernel
+@borrowing_kernel
 def _fill_gradient(pixels: Bytes, gradient: Gradient) -> None:
     """Scharr's operator, scaled so that a sharp step gives its own contrast."""
-    side, middle, gain = np.float32(3 / 16), np.float32(10 / 16), np.float32(STRENGTH_GAIN)
+    side, middle = np.float32(3 / 16), np.float32(10 / 16)
     for y in range(1, pixels.shape[0] - 1):
         up, row, down, out = pixels[y - 1], pixels[y], pixels[y + 1], gradient[y]
         for x in range(pixels.shape[1] - 2):
             falling, rising = _minus(down[x + 2], up[x]), _minus(up[x + 2], down[x])
             dx = side * (falling + rising) + middle * _minus(row[x + 2], row[x])
             dy = side * (falling - rising) + middle * _minus(down[x + 1], up[x + 1])
-            strength = np.int32(gain * np.sqrt(np.sqrt(dx * dx + dy * dy)) + np.float32(0.5))
-            out[x + 1] = (strength << 8) | _direction(dx, dy)
+            out[x + 1] = _polar(dx, dy)
 
 
-@kernel
+@borrowing_kernel
 def _minus(a: np.uint8, b: np.uint8) -> np.float32:
     return np.float32(np.int32(np.int32(a) - np.int32(b)))
 
 
-@kernel
-def _direction(dx: np.float32, dy: np.float32) -> np.int32:
-    """atan2 in 256ths of a turn. A cubic is good to a fifth of a step, and compiles to vector code."""
-    ratio = (abs(dy) - abs(dx)) / (abs(dy) + abs(dx) + np.float32(1e-6))
-    angle = np.float32(32) + ratio * (np.float32(39.7) - np.float32(7.8) * ratio * ratio)
-    angle = np.float32(HALF_TURN) - angle if dx < 0 else angle
-    angle = np.float32(TURN) - angle if dy < 0 else angle
-    return np.int32(np.int32(angle + np.float32(0.5)) & 255)
+@borrowing_kernel
+def _polar(dx: np.float32, dy: np.float32) -> np.int32:
+    """Strength and direction. Short polynomials stand in for hypot and atan2, within a fifth of a step."""
+    f = np.float32
+    total = abs(dy) + abs(dx)
+    ratio = (abs(dy) - abs(dx)) / (total + f(1e-6))  # the tangent of the angle from the diagonal
+    square = ratio * ratio
+    length = total * (f(0.7075) + square * (f(0.3431) - f(0.0512) * square))
+    angle = f(TURN / 8 + 0.5) + ratio * (f(39.7) - f(7.8) * square)
+    angle = f(HALF_TURN + 1) - angle if dx < 0 else angle
+    angle = f(TURN + 1) - angle if dy < 0 else angle
+    strength = np.int32(f(STRENGTH_GAIN) * np.sqrt(length) + f(0.5))
+    return np.int32(strength << 8 | np.int32(angle) & 255)
 
 
-@kernel
-def read(gradient: Gradient, x: int, y: int) -> int:
-    """The gradient at a pixel; zero outside."""
-    column, row = np.uint64(x), np.uint64(y)
-    inside = (column < np.uint64(gradient.shape[1])) & (row < np.uint64(gradient.shape[0]))
-    return signed(gradient[row, column]) if inside else 0
+@borrowing_kernel
+def place_of(gradient: Gradient, x: float, y: float) -> int:
+    """The flat index of the pixel nearest a point, or one far outside the array if there is none."""
+    column, width = int(x + 0.5), gradient.shape[1]
+    return int(y + 0.5) * width + column + (np.uint64(column) >= np.uint64(width)) * _NOWHERE
 
 
-@kernel
-def agrees(value: int, direction: int) -> bool:
+@borrowing_kernel
+def read(gradient: Gradient, place: int) -> int:
+    """The gradient at a flat index. Outside the array it is that of the last pixel, which is zero."""
+    return signed(gradient.flat[signed(min(np.uint64(place), np.uint64(gradient.size - 1)))])
+
+
+@borrowing_kernel
+def agrees(value: int, direction: int, bits: int) -> bool:
     """Symmetry–proximity at zero range, in bytes: the gradient `value` is an edge of this direction."""
-    return ((value - direction + TOLERANCE) & 255 <= 2 * TOLERANCE) & (value >= FAINTEST << 8)
+    return ((value - direction + TOLERANCE) & bits <= 2 * TOLERANCE) & (value >= FAINTEST << 8)
 
 
-@kernel
+@borrowing_kernel
 def nearest(value: float) -> int:
-    """The nearest whole number, for values over -1024. Cheaper than `round`."""
-    return int(value + 1024.5) - 1024
+    """The nearest whole number, for values over -65536. Cheaper than `round`."""
+    return int(value + 65536.5) - 65536
 
 
-@kernel
+@borrowing_kernel
 def turn_between(direction: int, other: int) -> int:
     """From `other` to `direction`, in [-128, 128). Only the low bytes count."""
     return ((direction - other + HALF_TURN) & 255) - HALF_TURN
 
 
-@kernel
-def across(direction: int) -> tuple[int, int]:
-    """The step along a row or a column, whichever crosses an edge of this direction more squarely."""
-    steep = ((direction + TURN // 8) >> 6) & 1
-    return 1 - steep, steep
+@borrowing_kernel
+def is_steep(direction: int) -> int:
+    """1 if a column crosses an edge of this direction more squarely than a row does, else 0."""
+    return (direction + TURN // 8) >> 6 & 1
 
 
-@kernel
+@borrowing_kernel
+def across(gradient: Gradient, direction: int) -> int:
+    """The flat step along the row or the column that crosses an edge of this direction."""
+    return 1 + is_steep(direction) * (gradient.shape[1] - 1)
+
+
+@borrowing_kernel
+def strongest_edgel(gradient: Gradient, left: int, top: int, side: int) -> int:
+    """The flat index of the strongest pixel in a square, or -1 unless that lies on the ridge of an edge."""
+    width, best = gradient.shape[1], 0
+    for y in range(top, top + side):
+        for place in range(y * width + left, y * width + left + side):
+            best = max(best, signed(gradient.flat[place]) << 32 | place)
+    place, strength, step = best & 0xFFFFFFFF, best >> 40, across(gradient, best >> 32)
+    before, after = read(gradient, place - step), read(gradient, place + step)
+    peaks = (strength >= FAINTEST) & (strength > before >> 8) & (strength >= after >> 8)
+    return place if peaks else -1
+
+
+@borrowing_kernel
 def ridge_offset(before: int, peak: int, after: int) -> float:
     """Where a parabola through three strengths peaks, in steps from the middle one."""
     return 0.5 * (after - before) / max(2 * peak - before - after, 1)

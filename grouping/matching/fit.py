@@ -1,149 +1,107 @@
 """From a rough pose to a sub-pixel one: robust least squares along the normals of the template's edgels."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Floats
 from grouping.matching.field import (
     COS,
     FAINTEST,
-    HALF_TURN,
     SIN,
-    TURN,
     Field,
     Gradient,
     across,
-    nearest,
+    is_steep,
+    place_of,
     read,
     ridge_offset,
-    turn_between,
 )
-from grouping.matching.pose import Limits, Pose, allowed_angle, allowed_scale
-from grouping.matching.views import Marks, View
+from grouping.matching.pose import Limits, Placement, Pose, allowed_angle, allowed_scale, place, placed
+from grouping.matching.views import Marks
 
 MISSING = 9.0  # px; the distance reported where there is no edge
-OUTSIDE = -1.0  # the agreement of an edgel beyond the frame
+LIKE = 20  # 256ths of a turn within which an image edge may be the edgel's own
 
-_LIKE = 20  # 256ths of a turn within which an image edge may be the edgel's own
-_NEAR = 1.3  # px at which agreement falls to nothing
 _DAMPING = 1e-3  # of the total weight: holds still what the edges leave free, such as a disc's angle
-_SETTLED = 0.02  # px that the last step moved the rim
+_SETTLED = 0.03  # px that the last step moved the rim
+_CLOSE = 0.5  # px moved, after which the edges lie within one pixel
+_FIRST_CUTOFF, _LEAST_CUTOFF = 3.0, 0.9  # px at which Tukey's weight falls to nothing: at first, and at last
+_SHIFT_X, _SHIFT_Y, _TURN, _ZOOM, _RIGHT_SIDE = range(5)  # the columns of the normal equations
 
 
-def refine(field: Field, marks: Marks, pose: Pose, limits: Limits, reach: int, steps: int, most: int) -> Pose:
-    """The pose after at most `steps` steps on `most` edgels, starting `reach` px from the truth at most."""
-    return Pose(*_refine(field, marks, pose, limits, reach, steps, most, np.empty((4, 5))))
-
-
-def distances_to_edges(view: View, pose: Pose) -> Floats:
-    """How far each edgel of a posed view lies from a like-oriented edge of the view itself, in px."""
-    distances = np.empty(len(view.marks.x))
-    _fill_distances(view.field, view.marks, pose, distances)
-    return distances
-
-
-@kernel
-def _fill_distances(field: Field, marks: Marks, pose: Pose, distances: Floats) -> None:
-    x, y = (pose.x - field.left) / field.step, (pose.y - field.top) / field.step
-    cos, sin = pose.scale / field.step * math.cos(pose.angle), pose.scale / field.step * math.sin(pose.angle)
-    turn = nearest(pose.angle * (TURN / math.tau))
-    for mark in range(len(marks.x)):
-        u, v = x + cos * marks.x[mark] - sin * marks.y[mark], y + sin * marks.x[mark] + cos * marks.y[mark]
-        distances[mark] = abs(_nearest_edge(field.gradient, u, v, (marks.direction[mark] + turn) & 255, 1)[0])
-
-
-@kernel
-def _nearest_edge(gradient: Gradient, x: float, y: float, direction: int, reach: int) -> tuple[float, int]:
+@borrowing_kernel
+def nearest_edge(
+    gradient: Gradient, x: float, y: float, direction: int, bits: int, reach: int
+) -> tuple[float, int]:
     """The distance along the normal to the best like-oriented ridge nearby, and the gradient there."""
-    column, row = int(x + 0.5), int(y + 0.5)
-    dx, dy = across(direction)
-    best = 0
+    start, stride, steep = place_of(gradient, x, y), across(gradient, direction), is_steep(direction)
+    best = 0  # a strength, discounted by distance, over 4 bits that hold the step
     for step in range(-reach, reach + 1):
-        value = read(gradient, column + step * dx, row + step * dy)
-        like = (value - direction + _LIKE) & 255 <= 2 * _LIKE
+        value = read(gradient, start + step * stride)
+        like = (value - direction + LIKE) & bits <= 2 * LIKE
         best = max(best, like * (value >> 8) * (16 - abs(step)) << 4 | step + 8)
     step = (best & 15) - 8
-    column, row = column + step * dx, row + step * dy
-    value = read(gradient, column, row)
-    before, after = read(gradient, column - dx, row - dy), read(gradient, column + dx, row + dy)
-    offset = ridge_offset(before >> 8, value >> 8, after >> 8)
-    distance = (column + offset * dx - x) * COS[direction & 255] + (row + offset * dy - y) * SIN[
-        direction & 255
-    ]
+    peak = start + step * stride
+    value = read(gradient, peak)
+    offset = ridge_offset(read(gradient, peak - stride) >> 8, value >> 8, read(gradient, peak + stride) >> 8)
+    dx, dy = int(x + 0.5) - x + (step + offset) * (1 - steep), int(y + 0.5) - y + (step + offset) * steep
+    distance = dx * COS[np.uint8(direction)] + dy * SIN[np.uint8(direction)]
     found = (best >> 4 >= FAINTEST * 16) & (abs(offset) <= 1)
     return (distance if found else MISSING), value
 
 
-@kernel
-def _refine(
-    field: Field, marks: Marks, pose: Pose, limits: Limits, reach: int, steps: int, most: int, system: Floats
-) -> tuple[float, float, float, float, float]:
-    x, y, angle, scale = (
-        (pose.x - field.left) / field.step,
-        (pose.y - field.top) / field.step,
-        pose.angle,
-        pose.scale,
-    )
-    cutoff = reach + 1.0
+@borrowing_kernel
+def fit_pose(field: Field, marks: Marks, pose: Pose, limits: Limits, steps: int, scratch: Any) -> Pose:
+    """The pose after at most so many steps. It may start about 2 px from the truth."""
+    system, reach, cutoff = scratch.system, 2, _FIRST_CUTOFF
     for _ in range(steps):
-        radius = _normal_equations(field, marks, x, y, angle, scale, pose.mirror, reach, cutoff, most, system)
-        for unknown, free in ((2, limits.leeway > 0), (3, limits.largest > limits.smallest)):
-            system[unknown, unknown] += 0.0 if free else 1e12
+        radius = _normal_equations(field.gradient, marks, place(field, pose), reach, cutoff, system)
+        system[_TURN, _TURN] += 0.0 if limits.leeway > 0 else 1e15
+        system[_ZOOM, _ZOOM] += 0.0 if limits.largest > limits.smallest else 1e15
         _solve(system)
-        x, y = x + system[0, 4], y + system[1, 4]
-        angle = allowed_angle(angle + system[2, 4] / radius, limits)
-        scale = allowed_scale(scale * (1 + system[3, 4] / radius), limits)
-        moved = abs(system[0, 4]) + abs(system[1, 4]) + abs(system[2, 4]) + abs(system[3, 4])
+        change = system[:, _RIGHT_SIDE]
+        pose = Pose(
+            pose.x + change[_SHIFT_X] * field.step,
+            pose.y + change[_SHIFT_Y] * field.step,
+            allowed_angle(pose.angle + change[_TURN] / radius, limits),
+            allowed_scale(pose.scale * (1 + change[_ZOOM] / radius), limits),
+            pose.polarity,
+        )
+        moved = abs(change[_SHIFT_X]) + abs(change[_SHIFT_Y]) + abs(change[_TURN]) + abs(change[_ZOOM])
         if moved < _SETTLED and reach == 1:
             break
-        if moved < 0.5:
-            reach = 1
-        cutoff = max(0.9, min(cutoff, 0.6 * cutoff + moved))
-    return field.left + x * field.step, field.top + y * field.step, angle, scale, pose.mirror
+        reach = 1 if moved < _CLOSE else reach
+        cutoff = max(_LEAST_CUTOFF, min(cutoff, cutoff / 2 + moved))
+    return pose
 
 
-@kernel
+@borrowing_kernel
 def _normal_equations(
-    field: Field,
-    marks: Marks,
-    x: float,
-    y: float,
-    angle: float,
-    scale: float,
-    mirror: float,
-    reach: int,
-    cutoff: float,
-    most: int,
-    system: Floats,
+    gradient: Gradient, marks: Marks, at: Placement, reach: int, cutoff: float, system: Floats
 ) -> float:
     """Fill ``[A | b]`` for a shift, a turn and a zoom, the last two in px at the radius that it returns."""
-    cos, sin = scale / field.step * math.cos(angle), scale / field.step * math.sin(angle)
-    turn = nearest(angle * (TURN / math.tau)) + int(mirror) * HALF_TURN
     xx = xy = xt = xz = yy = yt = yz = tt = tz = zz = xd = yd = td = zd = spread = 0.0
-    count = min(most, len(marks.x))
-    for mark in range(count):
-        u, v = cos * marks.x[mark] - sin * marks.y[mark], sin * marks.x[mark] + cos * marks.y[mark]
-        direction = (marks.direction[mark] + turn) & 255
-        distance, value = _nearest_edge(field.gradient, x + u, y + v, direction, reach)
-        tukey = max(0.0, 1 - distance * distance / (cutoff * cutoff))
+    for mark in range(len(marks.x)):
+        x, y = placed(at, marks.x[mark], marks.y[mark])
+        direction = (marks.direction[mark] + at.turn) & 255
+        if reach == 1:  # a constant reach compiles to straight code
+            distance, value = nearest_edge(gradient, x, y, direction, at.bits, 1)
+        else:
+            distance, value = nearest_edge(gradient, x, y, direction, at.bits, 2)
+        tukey = max(0.0, 1 - distance * distance * (1 / (cutoff * cutoff)))
         weight = tukey * tukey * marks.strength[mark] * min(value >> 8, 2 * marks.strength[mark])
-        nx, ny = COS[direction], SIN[direction]
-        turning, zooming = u * ny - v * nx, u * nx + v * ny
-        wx, wy, wt, wz = weight * nx, weight * ny, weight * turning, weight * zooming
-        xx, xy, xt, xz, xd = (
-            xx + wx * nx,
-            xy + wx * ny,
-            xt + wx * turning,
-            xz + wx * zooming,
-            xd + wx * distance,
-        )
-        yy, yt, yz, yd = yy + wy * ny, yt + wy * turning, yz + wy * zooming, yd + wy * distance
-        tt, tz, td = tt + wt * turning, tz + wt * zooming, td + wt * distance
-        zz, zd = zz + wz * zooming, zd + wz * distance
+        u, v, nx, ny = x - at.x, y - at.y, COS[np.uint8(direction)], SIN[np.uint8(direction)]
+        nt, nz = u * ny - v * nx, u * nx + v * ny  # how a turn and a zoom move it along its normal
+        wx, wy, wt, wz = weight * nx, weight * ny, weight * nt, weight * nz
+        xx, xy, xt, xz, xd = xx + wx * nx, xy + wx * ny, xt + wx * nt, xz + wx * nz, xd + wx * distance
+        yy, yt, yz, yd = yy + wy * ny, yt + wy * nt, yz + wy * nz, yd + wy * distance
+        tt, tz, td = tt + wt * nt, tz + wt * nz, td + wt * distance
+        zz, zd = zz + wz * nz, zd + wz * distance
         spread += u * u + v * v
-    radius = math.sqrt(spread / max(count, 1)) + 1
+    radius = math.sqrt(spread / max(len(marks.x), 1)) + 1
     xt, xz, yt, yz, td, zd = xt / radius, xz / radius, yt / radius, yz / radius, td / radius, zd / radius
     tt, tz, zz = tt / radius**2, tz / radius**2, zz / radius**2
     damping = _DAMPING * (xx + yy) + 1
@@ -159,7 +117,7 @@ def _normal_equations(
     return radius
 
 
-@kernel
+@borrowing_kernel
 def _solve(system: Floats) -> None:
     """Gauss-Jordan on a positive definite ``[A | b]``. The solution replaces b."""
     for pivot in range(4):
@@ -169,22 +127,4 @@ def _solve(system: Floats) -> None:
                 for column in range(5):
                     system[row, column] -= factor * system[pivot, column]
     for row in range(4):
-        system[row, 4] /= system[row, row]
-
-
-@kernel
-def measure_agreement(field: Field, marks: Marks, pose: Pose, agreement: Floats, contrast: Floats) -> None:
-    """Per edgel, from 0 to 1, how near and like-oriented an image edge is; and its relative strength."""
-    x, y = (pose.x - field.left) / field.step, (pose.y - field.top) / field.step
-    cos, sin = pose.scale / field.step * math.cos(pose.angle), pose.scale / field.step * math.sin(pose.angle)
-    turn = nearest(pose.angle * (TURN / math.tau)) + int(pose.mirror) * HALF_TURN
-    height, width = field.gradient.shape
-    for mark in range(len(marks.x)):
-        u, v = x + cos * marks.x[mark] - sin * marks.y[mark], y + sin * marks.x[mark] + cos * marks.y[mark]
-        direction = (marks.direction[mark] + turn) & 255
-        distance, value = _nearest_edge(field.gradient, u, v, direction, 1)
-        near = max(0.0, 1 - (distance / _NEAR) ** 2)
-        like = max(0.0, 1 - (turn_between(value, direction) / _LIKE) ** 2)
-        inside = (u >= 1) & (u <= width - 2) & (v >= 1) & (v <= height - 2)
-        agreement[mark] = near * like if inside else OUTSIDE
-        contrast[mark] = (value >> 8) / marks.strength[mark]
+        system[row, _RIGHT_SIDE] /= system[row, row]

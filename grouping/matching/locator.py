@@ -14,9 +14,10 @@ from grouping.errors import InputError
 from grouping.matching.candidates import TOO_LITTLE, Candidate, Scene
 from grouping.matching.evidence import ENOUGH
 from grouping.matching.field import Pyramid
-from grouping.matching.finder import Finder, Goal
+from grouping.matching.finder import Finder
 from grouping.matching.pose import Limits, Pose
 from grouping.matching.result import Match, Matches
+from grouping.matching.sieve import Goal
 from grouping.matching.template import Template
 
 _SMALLEST_IMAGE = 5  # px a side; a smaller one has no room for an edge
@@ -105,7 +106,7 @@ def locate(
 
 
 def locate_with(
-    make_finder: Callable[[Scene, np.random.Generator], Finder],
+    make_finder: Callable[[Scene, int], Finder],
     template: Any,
     image: Any,
     angles: Any,
@@ -138,18 +139,28 @@ def locate_with(
         rows, columns = as_window((*low, *(high - low)), picture.shape)
         pyramid, inside = Pyramid(grey[rows, columns], columns.start, rows.start), _inside(outline)
 
-    finder = make_finder(Scene(picture, pyramid, bool(match_colour)), _as_generator(rng))
+    finder = make_finder(Scene(picture, pyramid, bool(match_colour)), as_seed(rng))
     goal = Goal(limits, most, min_score, inside)
-    found = [
-        [as_match(candidate, wanted, min_score) for candidate in finder.find(look, goal)]
-        for wanted in templates
-        for look in wanted.template.looks
+    found = [(wanted, finder.find(look, goal)) for wanted in templates for look in wanted.template.looks]
+    groups = [
+        [as_match(candidate, *wanted) for candidate in candidates if _is_accepted(candidate, min_score)]
+        for wanted, candidates in found
     ]
-    accepted = _one_per_object([[match for match in matches if not match.rejection] for matches in found])
-    rejected = [match for matches in found for match in matches if match.rejection]
-    return Matches(
-        _ranked(accepted)[:max_matches], max(rejected, key=lambda match: match.score, default=None)
-    )
+    matches = Matches(_ranked(_one_per_object(groups))[:max_matches])
+    rejected = [
+        (each, wanted)
+        for wanted, candidates in found
+        for each in candidates
+        if not _is_accepted(each, min_score)
+    ]
+    if rejected:
+        closest, wanted = max(rejected, key=lambda pair: pair[0].score)
+        matches.best_rejected = as_match(closest, *wanted, rejection=closest.lookalike or TOO_LITTLE)
+    return matches
+
+
+def _is_accepted(candidate: Candidate, min_score: float) -> bool:
+    return min_score == 0 or (candidate.score >= min_score and not candidate.lookalike)
 
 
 def as_limits(angles: Any, scales: Any) -> Limits:
@@ -173,13 +184,15 @@ def _as_range(value: Any, name: str) -> tuple[float, float]:
     return low, high
 
 
-def _as_generator(rng: Seed) -> np.random.Generator:
+def as_seed(rng: Seed) -> int:
+    """A whole number as it is, since making a generator of it would take a twentieth of a quick search."""
+    if isinstance(rng, int) and 0 <= rng < 2**32:
+        return rng << 30
     try:
-        return np.random.default_rng(rng)
+        return int(np.random.default_rng(rng).integers(2**62))
     except (TypeError, ValueError) as error:
-        raise InputError(
-            f"rng must be a whole number of 0 or more, a Generator or None, not {rng!r}"
-        ) from error
+        message = f"rng must be a whole number of 0 or more, a Generator or None, not {rng!r}"
+        raise InputError(message) from error
 
 
 def _as_templates(given: Any, mask: Any, channels: str) -> list[Wanted]:
@@ -252,11 +265,10 @@ def _inside(outline: Any) -> Callable[[Pose], bool]:
     return lambda pose: cv2.pointPolygonTest(outline, (pose.x, pose.y), False) >= 0
 
 
-def as_match(candidate: Candidate, wanted: Wanted, min_score: float) -> Match:
-    pose, template = candidate.pose, wanted.template
+def as_match(candidate: Candidate, template: Template, label: str | None, **notes: Any) -> Match:
+    pose = candidate.pose
     grip = complex(*template.origin) - complex(template.size[0] - 1, template.size[1] - 1) / 2
     grip *= pose.scale * complex(math.cos(pose.angle), math.sin(pose.angle))
-    rejection = candidate.lookalike or (TOO_LITTLE if candidate.score < min_score else None)
     return Match(
         center=(pose.x, pose.y),
         angle=round(math.remainder(math.degrees(pose.angle), 360), 9) + 0.0,
@@ -265,9 +277,9 @@ def as_match(candidate: Candidate, wanted: Wanted, min_score: float) -> Match:
         visible=candidate.reading.visible,
         size=template.size,
         origin=(pose.x + grip.real, pose.y + grip.imag),
-        label=wanted.label,
+        label=label,
         symmetry=candidate.look.symmetry.order,
-        rejection=rejection if min_score > 0 else None,
+        **notes,
     )
 
 

@@ -2,21 +2,37 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from grouping._picture import Picture, as_picture
-from grouping._typing import Bools, Bytes
-from grouping.matching.field import FAINTEST, Field, Pyramid, gradient_of
+from grouping._typing import Bools, Bytes, Floats
+from grouping.matching.field import FAINTEST, Pyramid, gradient_of
 from grouping.matching.prior import Index, make_index
-from grouping.matching.symmetry import NO_SYMMETRY, Symmetry, find_symmetry
+from grouping.matching.symmetry import Symmetry, find_symmetry
 from grouping.matching.views import SIZES_PER_OCTAVE, View, make_view, resample
 
 _CLEAR_MARGIN = 2  # px of transparency added, so that a shape that touches its frame has an outline there
+_SYMMETRY_SIDES = 18, 48  # px, at least, of the views in which it is first suspected, and then checked
+_SYMMETRY_EDGELS = 40
+_SOLID = 5  # px; across thinner ink, an edge of the other polarity is just the far side
+_SURROUND = 3  # px around a view, to see whether something reaches in from outside
 _PLAIN = 24  # grey levels within which a border counts as one tone
 _ONE_COLOUR = 12  # grey levels (rms) within which a flattened picture is its alpha and nothing more
 _RICH = 2.0  # inner edges over outline, above which transparency is a cut-out and not a shape
+
+
+class Drawing(NamedTuple):
+    """A view, with a wider surround, in tones from 0 for the ground to 1 for the ink."""
+
+    tones: Floats
+    least: Floats  # of each pixel and its neighbours
+    most: Floats
+    known: Bools
+    left: float  # template px from the template's middle
+    top: float
 
 
 class Look:
@@ -35,7 +51,8 @@ class Look:
         grey = picture.grey()
         self._grey, self._known = Pyramid(grey), None if known is None else Pyramid(known)
         self._views: dict[int, View] = {}
-        self._indexes: dict[tuple[int, ...], Index] = {}
+        self._drawings: dict[float, Drawing] = {}
+        self._indexes: dict[tuple[tuple[int, ...], bool], Index] = {}
         border = np.sort(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
         self.ground = int(border[len(border) // 2])
         self.plain = int(border[-1 - len(border) // 8]) - int(border[len(border) // 8]) <= _PLAIN
@@ -59,40 +76,62 @@ class Look:
     def view(self, size: int) -> View:
         """The view at a zoom of ``2 ** (size / SIZES_PER_OCTAVE)``."""
         if size not in self._views:
-            self._views[size] = make_view(
-                self._grey, self._known, 2 ** (size / SIZES_PER_OCTAVE), self.margin
-            )
+            self._views[size] = make_view(self._grey, self._known, zoom_of(size), self.margin)
         return self._views[size]
 
     @cached_property
     def symmetry(self) -> Symmetry:
-        level = max(0, math.floor(math.log2(self.extent / 48)))
-        coarse, fine = (self.view(size_at(1, at)) for at in (level + (self.extent >= 48), level))
-        return (
-            find_symmetry(coarse if len(coarse.marks.x) else fine, fine) if len(fine.marks.x) else NO_SYMMETRY
-        )
+        coarse, fine = (max(0, math.floor(math.log2(self.extent / side))) for side in _SYMMETRY_SIDES)
+        while coarse > fine and len(self.view(size_at(1, coarse)).marks.x) < _SYMMETRY_EDGELS:
+            coarse -= 1
+        return find_symmetry(self.view(size_at(1, coarse)), lambda: self.view(size_at(1, fine)))
 
     @cached_property
     def ground_colour(self) -> Bytes:
         pixels = self.picture.pixels
         return np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
 
-    def tones(self, pixels: Bytes) -> tuple[int, int | None]:
-        low, high = cv2.minMaxLoc(pixels)[:2]
+    def drawing(self, view: View) -> Drawing | None:
+        """A view as ink on a plain ground; None if the template is not that."""
+        step = view.field.step
+        if self.plain and step not in self._drawings:
+            surround = [_SURROUND] * 4
+            tones = cv2.copyMakeBorder(view.field.pixels, *surround, cv2.BORDER_REPLICATE) - np.float32(
+                self.ground
+            )
+            extreme = tones.flat[abs(tones).argmax()] or 1
+            inks = np.sort(tones[tones / extreme > 0.6])
+            tones /= inks[len(inks) // 2] if len(inks) else 1
+            known = np.ones(tones.shape, bool)
+            if self._known is not None:
+                known = resample(self._known, 1 / step, self.margin + _SURROUND) >= 224
+            left, top = view.field.left - _SURROUND * step, view.field.top - _SURROUND * step
+            self._drawings[step] = Drawing(
+                tones, cv2.erode(tones, None), cv2.dilate(tones, None), known, left, top
+            )
+        return self._drawings.get(step)
+
+    def is_solid(self, scale: float) -> bool:
+        """Whether it is a thick shape on a plain ground, which clutter may outline in either polarity."""
+        return self._thickness * scale >= _SOLID
+
+    @cached_property
+    def _thickness(self) -> float:
+        """The mean width in px of the ink on a plain ground; 0 on any other."""
         if not self.plain:
-            return self.ground, None
-        ink = low if self.ground - low > high - self.ground else high
-        far = np.sort(pixels[abs(pixels - np.float32(ink)) < 0.4 * abs(ink - self.ground)])
-        return self.ground, int(far[len(far) // 2])
+            return 0.0
+        contrast = cv2.absdiff(self._grey.halved(0), np.full(self.picture.shape, self.ground, np.uint8))
+        ink = cv2.compare(contrast, int(contrast.max()) // 3, cv2.CMP_GT)
+        return 2 * cv2.countNonZero(ink) / max(_outline(ink), 1)
 
-    def hidden(self, field: Field) -> Bools:
-        assert self._known is not None
-        return resample(self._known, 1 / field.step, self.margin) < 224
+    def index(self, sizes: tuple[int, ...], quartered: bool) -> Index:
+        if (sizes, quartered) not in self._indexes:
+            self._indexes[sizes, quartered] = make_index([self.view(size) for size in sizes], quartered)
+        return self._indexes[sizes, quartered]
 
-    def index(self, sizes: tuple[int, ...]) -> Index:
-        if sizes not in self._indexes:
-            self._indexes[sizes] = make_index([self.view(size) for size in sizes])
-        return self._indexes[sizes]
+
+def zoom_of(size: int) -> float:
+    return float(2 ** (size / SIZES_PER_OCTAVE))
 
 
 def size_at(scale: float, level: int) -> int:

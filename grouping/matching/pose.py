@@ -3,7 +3,11 @@
 import math
 from typing import NamedTuple
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
+from grouping.matching.field import HALF_TURN, TURN, Field, nearest
+
+# How a match's contrast compares with the template's. Each adds so many half turns to its gradients.
+SAME, REVERSED, MIXED = 0.0, 1.0, 2.0
 
 
 class Pose(NamedTuple):
@@ -13,7 +17,7 @@ class Pose(NamedTuple):
     y: float
     angle: float  # radians, clockwise on screen
     scale: float
-    mirror: float  # 1 if its contrast is reversed, else 0
+    polarity: float  # SAME, REVERSED or MIXED
 
 
 class Limits(NamedTuple):
@@ -21,9 +25,49 @@ class Limits(NamedTuple):
     leeway: float  # radians either side; pi or more allows every angle
     smallest: float  # scale
     largest: float
+    upright: float = 0.0  # radians; of poses that look the same, the one nearest this angle is given
 
 
-@kernel
+class Placement(NamedTuple):
+    """A pose in the pixels and direction bytes of one field."""
+
+    x: float
+    y: float
+    cos: float  # field px per template px, times the cosine of the angle
+    sin: float
+    turn: int  # added to each direction
+    bits: int  # of a direction that count: all but the top one under MIXED polarity
+
+
+@borrowing_kernel
+def place(field: Field, pose: Pose) -> Placement:
+    zoom = pose.scale / field.step
+    return Placement(
+        (pose.x - field.left) / field.step,
+        (pose.y - field.top) / field.step,
+        zoom * math.cos(pose.angle),
+        zoom * math.sin(pose.angle),
+        nearest(pose.angle * (TURN / math.tau)) + int(pose.polarity) * HALF_TURN,
+        HALF_TURN - 1 if pose.polarity == MIXED else TURN - 1,
+    )
+
+
+@borrowing_kernel
+def placed(at: Placement, x: float, y: float) -> tuple[float, float]:
+    """Where a point of the template lies in the field."""
+    return at.x + at.cos * x - at.sin * y, at.y + at.sin * x + at.cos * y
+
+
+@borrowing_kernel
+def turned(pose: Pose, pivot: complex, turn: float) -> Pose:
+    """The pose after the template has turned about one of its own points."""
+    angle = pose.angle + turn
+    cos, sin = math.cos(pose.angle) - math.cos(angle), math.sin(pose.angle) - math.sin(angle)
+    x, y = cos * pivot.real - sin * pivot.imag, sin * pivot.real + cos * pivot.imag
+    return Pose(pose.x + pose.scale * x, pose.y + pose.scale * y, angle, pose.scale, pose.polarity)
+
+
+@borrowing_kernel
 def allowed_angle(angle: float, limits: Limits) -> float:
     """The nearest angle within the limits."""
     turn = angle - limits.angle
@@ -31,6 +75,6 @@ def allowed_angle(angle: float, limits: Limits) -> float:
     return limits.angle + min(max(turn, -limits.leeway), limits.leeway)
 
 
-@kernel
+@borrowing_kernel
 def allowed_scale(scale: float, limits: Limits) -> float:
     return min(max(scale, limits.smallest), limits.largest)

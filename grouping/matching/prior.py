@@ -1,216 +1,247 @@
 """The prior that agents draw from: a pose in which one template edgel lies on one image edgel.
 
-Each edgel is described by the gradient's direction at 32 probes around it, in its own frame. The template
-edgel whose description best fits an image edgel's fixes position, angle and scale at once.
+The template edgel whose probes best fit a sighting's fixes position, angle, scale and polarity at once.
+For each probe and each direction that it may read, the index holds the set of entries that expect it, as
+bits. Adding up 32 such sets counts the agreeing probes of 256 entries at a time.
 """
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from grouping._jit import kernel
-from grouping._typing import Bytes, Floats, Ints
-from grouping._vectors import LANES, add, apart, excess, highest, load, mean, splat, unless
-from grouping.matching.field import (
-    FAINTEST,
-    HALF_TURN,
-    TURN,
-    Field,
-    Gradient,
-    across,
-    nearest,
-    read,
-    signed,
-    turn_between,
-)
-from grouping.matching.views import Marks, View
+from grouping._jit import borrowing_kernel
+from grouping._typing import Bools, Bytes, Floats, Ints
+from grouping._vectors import BITS, WORDS, any_set, both, choose, either, first_set, load, only_one
+from grouping.matching.field import FAINTEST, HALF_TURN, TURN, Field, nearest, read, signed
+from grouping.matching.pose import Limits
+from grouping.matching.sightings import PROBES, Sightings, probe_offsets
+from grouping.matching.views import PATCHES, Marks, View, new_marks
 
-CELL = 4  # px; the strongest edgel of each cell of the image is a sighting
-ENTRIES = 96  # edgels indexed in each view
+Sets = NDArray[np.uint64]  # the last axis holds one bit for each slot of a block
 
-_PROBES = 32  # the second half mirrors the first, which is how reversed contrast looks
-_NEAREST, _FARTHEST = 1.8, 7.5  # px from the edgel
-_PROBE_WORTH = 31  # for an equal direction, less one for each step of difference; 8 of them fit a byte
-_PROBE_COST = 7  # about twice what a probe earns by chance
+ENTRIES = 128  # edgels in a group; with a slot for each polarity, a group fills one block of BITS
+FEWEST_EDGELS = 6  # fewer cannot fix a pose
 
+_BINS = 16  # of a probe's direction
+_BIN_WIDTH = TURN // _BINS
+_IDLE_CREDIT = 0.3  # for a probe where the template has no edge: about twice what chance earns
+_FIT_WHEN_IDLE, _FIT_PER_PROBE = 11.5, 0.16  # bare outlines have fewer probes on edges to earn a test with
+_FAINT_PROBE = 0.375  # of the entry's strength; a fainter gradient under a probe is no edge
+_CREDIT_BITS = 4
+_DIRECTION_NOISE = 14  # 256ths of a turn by which one edgel's direction may be off
+_LIKE_PROBE = 20  # 256ths of a turn
+_BALANCE = 0.85  # how far an edgel's strength is taken relative to its patch's, when choosing entries
 
-def _probe_offsets() -> Ints:
-    """Per direction of an edgel, the (x, y) of its probes: two opposite spirals."""
-    order = np.arange(_PROBES // 2)
-    radius = _NEAREST + (_FARTHEST - _NEAREST) * (order / order[-1]) ** 0.8
-    spiral = radius * np.exp(1j * order * math.pi * (math.sqrt(5) - 1) / 2)
-    turned = np.exp(1j * math.tau * np.arange(TURN) / TURN)[:, None] * np.r_[spiral, -spiral]
-    return np.rint(np.stack([turned.real, turned.imag], axis=-1)).astype(np.int8)
-
-
-_OFFSETS = _probe_offsets()
-_REACH = math.ceil(_FARTHEST)
-
-
-class Sightings(NamedTuple):
-    """Edgels of the image, described. They serve every template."""
-
-    x: Ints  # px of the field
-    y: Ints
-    direction: Bytes
-    probes: Bytes  # (sightings, probes): directions relative to the edgel's
+_WHOLE = [np.ones(PATCHES**2, bool)]
+_HALVES = np.arange(PATCHES) < PATCHES // 2, np.arange(PATCHES) >= PATCHES // 2
+_QUARTERS = [np.outer(rows, columns).ravel() for rows in _HALVES for columns in _HALVES]
 
 
 class Index(NamedTuple):
-    """Edgels of some views of a template, described. View v has entries ``v * ENTRIES`` onwards.
+    """Groups of a template's edgels, described. A group with too few repeats them.
 
-    A view with fewer edgels repeats them.
+    Slot ``2 * entry`` is an entry as it is, and the next slot is the same in reversed contrast.
     """
 
-    x: Floats  # template px from the template's middle
-    y: Floats
-    direction: Bytes
-    probes: Bytes  # (blocks, probes, LANES): a block holds LANES entries side by side
-    worth: Bytes  # the same shape; 0 where the template has no edge under the probe
-    cost: Bytes  # per entry, what its probes must earn to count at all
-    zoom: Floats  # per view
+    marks: Marks  # group g has entries ``g * ENTRIES`` onwards
+    zoom: Floats  # per group, of its view; a view's groups are adjacent
+    distinct: Ints  # per group, the entries before they repeat
+    probes: Bytes  # (entries, PROBES)
+    on_edge: Bools  # (entries, PROBES): the template has an edge under the probe
+    expecting: Sets  # (groups, PROBES, bins, WORDS)
+    credit: Sets  # (groups, bits, WORDS): the count that each slot starts from, in binary
+    least_fit: int  # the count from which a draw is worth a test
 
 
-def find_sightings(gradient: Gradient, rows: range, stride: int, phase: int) -> Sightings:
-    """The sightings in every `stride`-th cell of some rows of cells."""
-    most = len(rows) * (gradient.shape[1] // (CELL * stride) + 1) + 1
-    x, y = np.empty(most, np.int32), np.empty(most, np.int32)
-    count = _strongest_in_cells(gradient, rows.start, rows.stop, stride, phase, x, y)
-    found = Sightings(x[:count], y[:count], np.empty(count, np.uint8), np.empty((count, _PROBES), np.uint8))
-    _describe_sightings(gradient, found)
-    return found
+def make_index(views: Sequence[View], quartered: bool) -> Index:
+    """One group of entries for each view, or for each quarter of each view."""
+    parts = _QUARTERS if quartered else _WHOLE
+    groups = [(view, _choose_entries(view.marks, patches)) for view in views for patches in parts]
+    groups = [(view, chosen) for view, chosen in groups if len(chosen) >= FEWEST_EDGELS]
+    count = len(groups)
+    index = Index(
+        marks=new_marks(count * ENTRIES),
+        zoom=np.array([1 / view.field.step for view, _ in groups]),
+        distinct=np.array([min(len(chosen), ENTRIES) for _, chosen in groups], np.int64),
+        probes=np.empty((count * ENTRIES, PROBES), np.uint8),
+        on_edge=np.empty((count * ENTRIES, PROBES), np.bool_),
+        expecting=np.zeros((count, PROBES, _BINS, WORDS), np.uint64),
+        credit=np.zeros((count, _CREDIT_BITS, WORDS), np.uint64),
+        least_fit=0,
+    )
+    for group, (view, chosen) in enumerate(groups):
+        _describe_entries(view.field, view.marks, chosen, group, index)
+    on_edges = int(np.count_nonzero(index.on_edge)) / max(count * ENTRIES, 1)
+    return index._replace(least_fit=round(_FIT_WHEN_IDLE + _FIT_PER_PROBE * on_edges))
 
 
-def make_index(views: Sequence[View]) -> Index:
-    entries = len(views) * ENTRIES
-    places, codes = np.empty((2, entries), np.float32), np.empty((2, entries), np.uint8)
-    tables = np.empty((2, entries // LANES, _PROBES, LANES), np.uint8)
-    zoom = np.array([1 / view.field.step for view in views])
-    index = Index(places[0], places[1], codes[0], tables[0], tables[1], codes[1], zoom)
-    for number, view in enumerate(views):
-        _index_view(view.field, view.marks, number * ENTRIES, index, np.zeros(256, np.int64))
-    return index
+def allowed_slots(index: Index, limits: Limits) -> Sets:
+    """(groups, bins, WORDS): per direction of a sighting, the slots that it may take within the limits."""
+    allowed = np.empty((len(index.zoom), _BINS, WORDS), np.uint64)
+    allowed.fill(2**64 - 1 if limits.leeway >= math.pi else 0)
+    if limits.leeway < math.pi:
+        _fill_allowed(index.marks.direction, limits, allowed)
+    return allowed
 
 
-@kernel
-def _strongest_in_cells(
-    gradient: Gradient, first_row: int, last_row: int, stride: int, phase: int, xs: Ints, ys: Ints
-) -> int:
-    height, width = gradient.shape
+def _choose_entries(marks: Marks, patches: Bools) -> Ints:
+    chosen = np.empty(len(marks.x) + 1, np.int64)
+    return chosen[: _most_prominent(marks, patches, chosen, np.zeros((2, 256), np.int64))]
+
+
+@borrowing_kernel
+def _most_prominent(marks: Marks, patches: Bools, chosen: Ints, tables: Ints) -> int:
+    """List the edgels to index. The strongest may all be covered, so every patch gets a say."""
+    peaks, histogram = tables[0], tables[1]
+    for mark in range(len(marks.x)):
+        peaks[marks.patch[mark]] = max(peaks[marks.patch[mark]], marks.strength[mark])
+    for mark in range(len(marks.x)):
+        reference = _BALANCE * peaks[marks.patch[mark]] / 255 + 1 - _BALANCE
+        chosen[mark] = patches[marks.patch[mark]] * min(int(marks.strength[mark] / reference), 255)
+        histogram[chosen[mark]] += 1
+    least, taken = 256, 0
+    while taken < ENTRIES and least > 1:
+        least -= 1
+        taken += histogram[least]
     count = 0
-    for row in range(first_row, min(last_row, (height - 1) // CELL)):
-        shift = (phase + row * (stride // 2) + row // 2) % stride  # staggered, so no line is always missed
-        for column in range(shift, (width - 1) // CELL, stride):
-            best = 0
-            for down in range(CELL):
-                for right in range(CELL):
-                    value = gradient[np.uint64(row * CELL + down), np.uint64(column * CELL + right)]
-                    best = max(best, signed(value) << 8 | down << 4 | right)
-            if best >> 16 < FAINTEST:
-                continue
-            x, y = column * CELL + (best & 15), row * CELL + (best >> 4 & 15)
-            dx, dy = across(best >> 8)
-            xs[count], ys[count] = x, y
-            count += max(read(gradient, x - dx, y - dy), read(gradient, x + dx, y + dy)) >> 8 <= best >> 16
+    for mark in range(len(marks.x)):
+        prominent = chosen[mark] >= least
+        chosen[count] = mark
+        count += prominent
     return count
 
 
-@kernel
-def _describe_sightings(gradient: Gradient, sightings: Sightings) -> None:
-    height, width = gradient.shape
-    probes = sightings.probes
-    for sighting in range(len(sightings.x)):
-        x, y = signed(sightings.x[sighting]), signed(sightings.y[sighting])
-        direction = sightings.direction[sighting] = gradient[y, x] & 255
-        offsets = _OFFSETS[direction]
-        if _REACH <= x < width - _REACH and _REACH <= y < height - _REACH:
-            for probe in range(_PROBES):
-                value = gradient[np.uint64(y + offsets[probe, 1]), np.uint64(x + offsets[probe, 0])]
-                probes[sighting, probe] = value - direction
-        else:
-            for probe in range(_PROBES):
-                beside = read(gradient, x + offsets[probe, 0], y + offsets[probe, 1])
-                probes[sighting, probe] = beside - direction
+@borrowing_kernel
+def _describe_entries(field: Field, marks: Marks, chosen: Ints, group: int, index: Index) -> None:
+    entries, width = index.marks, field.gradient.shape[1]
+    for member in range(ENTRIES):
+        entry, mark = group * ENTRIES + member, chosen[member % len(chosen)]
+        entries.x[entry], entries.y[entry] = marks.x[mark], marks.y[mark]
+        entries.strength[entry], entries.patch[entry] = marks.strength[mark], marks.patch[mark]
+        entries.worth[entry] = marks.worth[mark] * (member < len(chosen))
+        direction = entries.direction[entry] = marks.direction[mark]
+        x = nearest((marks.x[mark] - field.left) / field.step)
+        place = nearest((marks.y[mark] - field.top) / field.step) * width + x
+        faint, around = max(FAINTEST, int(_FAINT_PROBE * marks.strength[mark])), probe_offsets(direction)
+        probes, on_edge = index.probes[entry], index.on_edge[entry]
+        for probe in range(PROBES):
+            value = read(field.gradient, place + around[probe, 1] * width + around[probe, 0])
+            on_edge[probe] = (value >> 8 >= faint) & (np.uint64(x + around[probe, 0]) < np.uint64(width))
+            probes[probe] = value - direction
+    _fill_sets(index, group)
 
 
-@kernel
-def _index_view(field: Field, marks: Marks, first: int, index: Index, histogram: Ints) -> None:
-    """Describe a view's strongest edgels."""
-    count = len(marks.x)
-    for mark in range(count):
-        histogram[marks.strength[mark]] += 1
-    least, taken = 256, 0
-    while taken < min(count, ENTRIES):
-        least -= 1
-        taken += histogram[least]
-    mark = -1
-    for entry in range(first, first + ENTRIES):
-        while True:
-            mark = mark + 1 if mark + 1 < count else 0
-            if marks.strength[mark] >= least:
-                break
-        x, y = (
-            nearest((marks.x[mark] - field.left) / field.step),
-            nearest((marks.y[mark] - field.top) / field.step),
-        )
-        direction = index.direction[entry] = marks.direction[mark]
-        index.x[entry], index.y[entry] = marks.x[mark], marks.y[mark]
-        block, lane, useful = np.uint64(entry // LANES), np.uint64(entry % LANES), 0
-        faint = max(FAINTEST, least * 5 // 8)
-        for probe in range(_PROBES):
-            value = read(field.gradient, x + _OFFSETS[direction, probe, 0], y + _OFFSETS[direction, probe, 1])
-            index.probes[block, probe, lane] = value - direction
-            index.worth[block, probe, lane] = _PROBE_WORTH * (value >> 8 >= faint)
-            useful += value >> 8 >= faint
-        index.cost[entry] = useful * _PROBE_COST // 4
+@borrowing_kernel
+def _fill_sets(index: Index, group: int) -> None:
+    """A probe accepts the two bins nearest its direction. Reversed slots expect the same, opposite."""
+    expecting, one = index.expecting[group], np.uint64(1)
+    for member in range(index.distinct[group]):
+        probes, on_edge = index.probes[group * ENTRIES + member], index.on_edge[group * ENTRIES + member]
+        word, shift, idle = signed(2 * member // 64), np.uint64(2 * member % 64), PROBES
+        for probe in range(PROBES):
+            lower = np.uint8(probes[probe] - _BIN_WIDTH // 2) // np.uint8(_BIN_WIDTH)
+            expecting[probe, lower, word] |= np.uint64(on_edge[probe]) << shift
+            idle -= on_edge[probe]
+        for power in range(_CREDIT_BITS):
+            index.credit[group, power, word] |= (
+                np.uint64(3 * (nearest(idle * _IDLE_CREDIT) >> power & 1)) << shift
+            )
+    for probe in range(PROBES // 2):
+        near, far = expecting[probe], expecting[probe + PROBES // 2]
+        for word in range(WORDS):
+            near_below, far_below = near[_BINS - 1, word], far[_BINS - 1, word]
+            for seen in range(_BINS):
+                near_bits, far_bits = near[seen, word] | near_below, far[seen, word] | far_below
+                near_below, far_below = near[seen, word], far[seen, word]
+                near[seen, word], far[seen, word] = near_bits | far_bits << one, far_bits | near_bits << one
 
 
-@kernel
-def best_entry(
-    probes: Bytes, sighting: int, mirror: int, index: Index, facing: int, leeway: int
-) -> tuple[int, int]:
-    """The entry that fits a sighting best, and how well: about 190 at most.
-
-    Only entries within `leeway` of the direction `facing` take part. `mirror` is 1 for reversed contrast.
-    """
-    seen, best = probes[sighting], 0
-    near, far = mirror * (_PROBES // 2), (1 - mirror) * (_PROBES // 2)
-    for block in range(len(index.x) // LANES):
-        start = block * _PROBES * LANES
-        first = _earned(seen, near, index.probes, index.worth, start)
-        second = _earned(seen, far, index.probes, index.worth, start + _PROBES // 2 * LANES)
-        fit = excess(mean(first, second), load(index.cost, block * LANES))
-        barred = excess(apart(load(index.direction, block * LANES), splat(facing)), splat(leeway))
-        top = highest(unless(fit, barred))
-        best = max(best, (top >> 8) << 16 | block * LANES + (top & 255))
-    return best & 0xFFFF, best >> 16
+@borrowing_kernel
+def _fill_allowed(directions: Bytes, limits: Limits, allowed: Sets) -> None:
+    middle = nearest(limits.angle * (TURN / math.tau))
+    leeway = int(limits.leeway * (TURN / math.tau)) + _DIRECTION_NOISE + _BIN_WIDTH // 2
+    for slot in range(2 * len(directions)):
+        facing = directions[slot // 2] + middle + slot % 2 * HALF_TURN
+        group, word, bit = slot // BITS, slot % BITS // 64, np.uint64(1) << np.uint64(slot % 64)
+        first = (facing - leeway + _BIN_WIDTH // 2) // _BIN_WIDTH
+        for seen in range(first, min(first + _BINS, (facing + leeway + _BIN_WIDTH // 2) // _BIN_WIDTH)):
+            allowed[group, seen % _BINS, word] |= bit
 
 
-@kernel
-def _earned(seen: Bytes, first: int, probes: Bytes, worth: Bytes, start: int) -> object:
-    """Half of what 16 probes earn, for each entry of a block."""
-    even = odd = splat(0)
-    for probe in range(0, _PROBES // 2, 2):
-        at = start + probe * LANES
-        miss = apart(load(probes, at), splat(seen[np.uint64(first + probe)]))
-        even = add(even, excess(load(worth, at), miss))
-        miss = apart(load(probes, at + LANES), splat(seen[np.uint64(first + probe + 1)]))
-        odd = add(odd, excess(load(worth, at + LANES), miss))
-    return mean(even, odd)
+@borrowing_kernel
+def best_slot(sightings: Sightings, sighting: int, index: Index, allowed: Sets) -> int:
+    """The allowed slot with the most agreeing probes, credit included; -1 if none has enough."""
+    seen, facing = sightings.probes[sighting], sightings.direction[sighting] // _BIN_WIDTH
+    best, most = -1, index.least_fit - 1
+    for group in range(len(allowed)):
+        at, table = group * _CREDIT_BITS * WORDS, group * PROBES * _BINS * WORDS
+        ones, twos = load(index.credit, at), load(index.credit, at + WORDS)
+        fours, eights = load(index.credit, at + 2 * WORDS), load(index.credit, at + 3 * WORDS)
+        ones, twos, fours, first = _add_eight(index.expecting, table, seen, 0, ones, twos, fours)
+        ones, twos, fours, second = _add_eight(index.expecting, table, seen, 8, ones, twos, fours)
+        eights, early = _add(eights, first, second)
+        ones, twos, fours, first = _add_eight(index.expecting, table, seen, 16, ones, twos, fours)
+        ones, twos, fours, second = _add_eight(index.expecting, table, seen, 24, ones, twos, fours)
+        eights, late = _add(eights, first, second)
+
+        leaders, count = load(allowed, (group * _BINS + facing) * WORDS), 0
+        for digit in (both(early, late), only_one(early, late), eights, fours, twos, ones):
+            ahead = any_set(both(leaders, digit))
+            leaders, count = choose(ahead, both(leaders, digit), leaders), 2 * count + ahead
+        if count > most:
+            best, most = group * BITS + first_set(leaders), count
+    return best
 
 
-@kernel
-def turn_of(sightings: Sightings, sighting: int, mirror: int, index: Index, entry: int) -> float:
-    """The turn that lays an entry on a sighting, averaged over the probes that agree."""
-    block, lane = np.uint64(entry // LANES), np.uint64(entry % LANES)
-    total, agreeing = 0, 1
-    for probe in range(_PROBES):
-        seen = sightings.probes[np.uint64(sighting), np.uint64(probe ^ mirror * (_PROBES // 2))]
-        difference = turn_between(signed(seen), signed(index.probes[block, probe, lane]))
-        agrees = abs(difference) < index.worth[block, probe, lane] * 2 // 3
-        total += difference * agrees
-        agreeing += agrees
-    rough = signed(sightings.direction[sighting]) - signed(index.direction[entry]) + mirror * HALF_TURN
-    return rough + total / agreeing
+@borrowing_kernel
+def _add(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
+    """A full adder for every slot at once: the sum's bit, and the carry."""
+    odd = only_one(a, b)
+    return only_one(odd, c), either(both(a, b), both(odd, c))
+
+
+@borrowing_kernel
+def _add_eight(
+    expecting: Sets, table: int, seen: Bytes, first: int, ones: Any, twos: Any, fours: Any
+) -> tuple[Any, Any, Any, Any]:
+    """Count eight more probes. Returns the three low binary digits, and the carry into the eights."""
+    ones, a = _add(
+        ones, _expecting(expecting, table, seen, first), _expecting(expecting, table, seen, first + 1)
+    )
+    ones, b = _add(
+        ones, _expecting(expecting, table, seen, first + 2), _expecting(expecting, table, seen, first + 3)
+    )
+    twos, early = _add(twos, a, b)
+    ones, a = _add(
+        ones, _expecting(expecting, table, seen, first + 4), _expecting(expecting, table, seen, first + 5)
+    )
+    ones, b = _add(
+        ones, _expecting(expecting, table, seen, first + 6), _expecting(expecting, table, seen, first + 7)
+    )
+    twos, late = _add(twos, a, b)
+    fours, carry = _add(fours, early, late)
+    return ones, twos, fours, carry
+
+
+@borrowing_kernel
+def _expecting(expecting: Sets, table: int, seen: Bytes, probe: int) -> Any:
+    return load(expecting, table + (probe * _BINS + seen[np.uint64(probe)] // _BIN_WIDTH) * WORDS)
+
+
+@borrowing_kernel
+def turn_of(sightings: Sightings, sighting: int, index: Index, slot: int) -> float:
+    """The turn, in 256ths, that lays a slot on a sighting: averaged over the probes that agree."""
+    entry, reversed_ = slot // 2, slot % 2
+    expected, on_edge, total, agreeing = index.probes[entry], index.on_edge[entry], 0, 1
+    for half in range(2):
+        start = half * (PROBES // 2)
+        seen = sightings.probes[sighting, (half ^ reversed_) * (PROBES // 2) :]
+        for probe in range(PROBES // 2):
+            difference = np.int8(seen[probe] - expected[start + probe])
+            agrees = (abs(difference) < _LIKE_PROBE) & on_edge[start + probe]
+            total, agreeing = total + difference * agrees, agreeing + agrees
+    rough = signed(sightings.direction[sighting]) - signed(index.marks.direction[entry])
+    return rough + reversed_ * HALF_TURN + total / agreeing

@@ -7,36 +7,53 @@ harvested, and its family is dismissed to look elsewhere.
 
 import cmath
 import math
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._random import random_below, random_bits
 from grouping._typing import Bools, Bytes, Floats, Ints
-from grouping.matching.field import COS, HALF_TURN, SIN, TURN, Field, agrees, nearest, read, signed
-from grouping.matching.pose import Limits, Pose, allowed_angle, allowed_scale
-from grouping.matching.prior import ENTRIES, Index, Sightings, best_entry, turn_of
+from grouping.matching.field import (
+    COS,
+    HALF_TURN,
+    SIN,
+    TURN,
+    Field,
+    agrees,
+    is_steep,
+    nearest,
+    place_of,
+    read,
+    signed,
+)
+from grouping.matching.harvest import GROUP, Rough, settle
+from grouping.matching.plan import Task
+from grouping.matching.pose import Limits, Placement, Pose, allowed_angle, allowed_scale, placed
+from grouping.matching.prior import ENTRIES, Index, Sets, allowed_slots, best_slot, turn_of
+from grouping.matching.sightings import Sightings
 from grouping.sds.loop import Swarm, new_swarm, run
 from grouping.sds.theory import Feasibility, choose_test
 
-AGENTS = 64
-PROBES = 24  # edgels in one test
+TEST_SIZE = 24  # edgels: the n of the m-of-n test
 
-_RUNS = ENTRIES - PROBES + 1  # the different tests: runs of a view's shuffled edgels
+_AGENTS = 64
 _FAMILY = 6  # agents; more would only repeat each other
-_LEAST_FIT = 24  # of `best_entry`; a draw that fits worse is not worth a test
-_DIRECTION_NOISE = 14  # 256ths of a turn by which one edgel's direction may be off
+_TESTS = ENTRIES - TEST_SIZE + 1  # each is a run of a group's shuffled edgels
 _STREAK = 4  # tests passed in a row, by an agent and its recruiters, before its pose is harvested
 _JITTER_SHIFT, _JITTER_TURN, _JITTER_ZOOM = 0.7, 0.06, 0.06  # px, radians and share: the most, either way
+_ROUGHNESS = 0.75  # of its edgels that a pose still has before it is refined
+_MOST_BACKGROUND = 0.7  # of the faintest match; above that, the first draws were mostly true matches
 _BIN = 8  # px; the harvest keeps the best pose in each square, lying each of two ways
 _SPREAD = 1_000_003  # a prime; stepping by it visits the sightings in a scattered order
+_ANY_RNG = np.random.default_rng(0)  # its numbers are replaced: seeding one takes as long as a small search
 
 # The columns of a hypothesis. X and Y are where the entry lies in the field; ENTRY is -1 for no pose.
-X, Y, ANGLE, SCALE, MIRROR, ENTRY, STREAK = range(7)
-# The counters of a search.
-_DRAWN, _LAST_DRAW, _NEEDED, _RECORD, _LEADER = range(5)
+X, Y, ANGLE, SCALE, POLARITY, ENTRY, STREAK = range(7)
+# The counters of a search: sightings used, iterations since the last, m, and the best share and its family.
+_DRAWN, _IDLE, _NEEDED, _RECORD, _LEADER = range(5)
 
 
 class Problem(NamedTuple):
@@ -44,210 +61,196 @@ class Problem(NamedTuple):
     sightings: Sightings
     entries: Index
     limits: Limits
-    mirrors: int  # 2 to try reversed contrast as well, else 1
+    allowed: Sets
+    bits: int  # of a direction that the test compares
     counters: Ints
-    passed: Ints  # per agent, the probes that passed in its last test
+    passed: Ints  # per agent, the edgels that agreed in its last test
     agreeing: Bytes  # per bin of the harvest, how many of the ENTRIES agree with its pose
-    poses: Floats  # per bin, the fields of a Pose
+    poses: Floats  # per bin, the fields of a Pose, and its group
     first_row: int  # of the field, where the bins begin
 
 
 class Search:
     """One swarm, on some sightings in one field."""
 
-    def __init__(
-        self,
-        field: Field,
-        sightings: Sightings,
-        index: Index,
-        limits: Limits,
-        mirrors: int,
-        rng: int,
-        diffusion: str,
-    ) -> None:
-        first, last = int(sightings.y[0]), int(sightings.y[-1])
-        bins = ((last - first) // _BIN + 2, field.gradient.shape[1] // _BIN + 1, 2)
-        counters = np.array([0, 0, PROBES + 1, 0, -1])
-        harvest = np.zeros(bins, np.uint8), np.empty((*bins, 5))
-        passed = np.zeros(AGENTS, np.int64)
-        self.problem = Problem(field, sightings, index, limits, mirrors, counters, passed, *harvest, first)
-        self.swarm = new_swarm(AGENTS, STREAK + 1, rng, cap=_FAMILY, diffusion=diffusion)
+    def __init__(self, field: Field, sightings: Sightings, task: Task, seed: int, diffusion: str) -> None:
+        width = field.gradient.shape[1]
+        first, last = sightings.place.item(0) // width, sightings.place.item(-1) // width
+        bins = ((last - first) // _BIN + 2, width // _BIN + 1, 2)
+        self.task = task
+        self.problem = Problem(
+            field,
+            sightings,
+            task.entries,
+            task.limits,
+            allowed=allowed_slots(task.entries, task.limits),
+            bits=(HALF_TURN if task.mixed else TURN) - 1,
+            counters=np.array([0, 0, TEST_SIZE + 1, 0, -1]),
+            passed=np.empty(_AGENTS, np.int64),
+            agreeing=np.zeros(bins, np.uint8),
+            poses=np.empty((*bins, GROUP + 1)),
+            first_row=first,
+        )
+        self.swarm = new_swarm(_AGENTS, STREAK + 1, _ANY_RNG, cap=_FAMILY, diffusion=diffusion)
+        self.swarm.stream[0] = seed
 
-    def choose_test(self, target: float) -> Feasibility:
-        """Measure the background on a first draw, and set the test that holds a cluster best against it.
-
-        `target` is the share of edgels that agree in the faintest match worth finding.
-        """
-        self.advance(1)
-        background = _background(self.swarm, self.problem.passed)
-        test = _test_for(target, round(min(background, 0.7 * target), 2))
+    def choose_test(self) -> Feasibility:
+        """Measure the background on a first draw, and take the m that clears alpha_min by most."""
+        self.advance()
+        passed, faintest = self.problem.passed, self.task.faintest
+        counts = [count for count in passed.tolist() if count >= 0]
+        background = sum(counts) / max(len(counts), 1) / TEST_SIZE
+        test = _best_test(faintest, round(min(background, _MOST_BACKGROUND * faintest), 2))
         self.problem.counters[_NEEDED] = test.m
-        _start_again(self.problem, self.swarm)
+        np.greater_equal(passed, test.m, out=self.swarm.active)
         return test
 
-    def advance(self, iterations: int) -> bool:
-        """Run on, and say whether there is more to do."""
-        _search(self.problem, self.swarm, iterations)
-        return bool(self.problem.counters[_LAST_DRAW] <= _STREAK)
+    def adopt(self, poses: Sequence[Pose]) -> None:
+        """Give the first agents these poses, as if they had just passed a test."""
+        for agent, pose in enumerate(poses[: _AGENTS // 2]):
+            self.swarm.hypotheses[agent], self.swarm.active[agent] = self._as_hypothesis(pose), True
 
-    def agents(self) -> tuple[Floats, Bools, Bools]:
-        """Per agent with a pose: its centre in the image, whether it passed, whether it has just drawn."""
-        field, index = self.problem.field, self.problem.entries
+    def advance(self) -> bool:
+        """Do one iteration, and say whether there are more."""
+        _search(self.problem, self.swarm, 1)
+        return bool(self.problem.counters[_IDLE] <= _STREAK)
+
+    def finish(self) -> None:
+        _search(self.problem, self.swarm, 2**62)
+
+    def harvest(self) -> list[Rough]:
+        """The poses that kept passing, settled."""
+        agreeing, task = self.problem.agreeing.ravel(), self.task
+        bins = (agreeing >= int(_ROUGHNESS * task.faintest * ENTRIES)).nonzero()[0]
+        rows = self.problem.poses.reshape(-1, GROUP + 1)[bins[agreeing[bins].argsort(kind="stable")[::-1]]]
+        return settle(self.problem.field, task, rows)
+
+    def agents(self) -> tuple[list[Pose], Bools, Bools]:
+        """Per agent with a pose: the pose, whether it passed its test, and whether that was its first."""
+        field, marks = self.problem.field, self.problem.entries.marks
         posed = self.swarm.hypotheses[:, ENTRY] >= 0
         rows = self.swarm.hypotheses[posed]
         entries = rows[:, ENTRY].astype(int)
-        arms = (index.x[entries] + 1j * index.y[entries]) * rows[:, SCALE] * np.exp(1j * rows[:, ANGLE])
+        arms = (marks.x[entries] + 1j * marks.y[entries]) * rows[:, SCALE] * np.exp(1j * rows[:, ANGLE])
         centres = (field.left, field.top) + rows[:, [X, Y]] * field.step - np.c_[arms.real, arms.imag]
-        return centres, self.problem.passed[posed] >= self.problem.counters[_NEEDED], rows[:, STREAK] == 1
+        poses = [Pose(*row) for row in np.c_[centres, rows[:, [ANGLE, SCALE, POLARITY]]].tolist()]
+        return poses, self.problem.passed[posed] >= self.problem.counters[_NEEDED], rows[:, STREAK] == 1
 
     def pass_rate(self, pose: Pose) -> float:
         """The share of all possible tests that a pose passes, in the view nearest its size."""
-        row, problem = self.hypothesis(pose), self.problem
-        counts = [
-            count_agreeing(problem.field, problem.entries, row, first, PROBES) for first in range(_RUNS)
-        ]
-        return float(np.mean(np.array(counts) >= problem.counters[_NEEDED]))
+        row, needed = self._as_hypothesis(pose), self.problem.counters[_NEEDED]
+        counts = [_count_agreeing(self.problem, row, first, TEST_SIZE) for first in range(_TESTS)]
+        return float(np.mean(np.array(counts) >= needed))
 
-    def hypothesis(self, pose: Pose) -> Floats:
+    def _as_hypothesis(self, pose: Pose) -> Floats:
         field, index = self.problem.field, self.problem.entries
-        entry = ENTRIES * int(abs(np.log(index.zoom * field.step / pose.scale)).argmin())
-        arm = complex(index.x[entry], index.y[entry]) * cmath.rect(pose.scale, pose.angle)
+        misfits = [abs(math.log(zoom * field.step / pose.scale)) for zoom in index.zoom.tolist()]
+        entry = ENTRIES * misfits.index(min(misfits))
+        arm = complex(index.marks.x[entry], index.marks.y[entry]) * cmath.rect(pose.scale, pose.angle)
         x, y = (pose.x + arm.real - field.left) / field.step, (pose.y + arm.imag - field.top) / field.step
-        return np.array([x, y, pose.angle, pose.scale, pose.mirror, entry, 0])
-
-    def harvest(self, least_share: float) -> tuple[Floats, Floats]:
-        """The share of edgels that agree with each harvested pose, and those poses as rows."""
-        agreeing = self.problem.agreeing.ravel()
-        bins = (agreeing >= max(1, int(least_share * ENTRIES))).nonzero()[0]
-        return agreeing[bins] / ENTRIES, self.problem.poses.reshape(-1, 5)[bins]
+        return np.array([x, y, pose.angle, pose.scale, pose.polarity % 2, entry, 0])
 
 
 @cache
-def _test_for(target: float, background: float) -> Feasibility:
-    return choose_test(target, background, PROBES)
+def _best_test(faintest: float, background: float) -> Feasibility:
+    return choose_test(faintest, background, TEST_SIZE)
 
 
-@kernel
-def _background(swarm: Swarm, passed: Ints) -> float:
-    """The share of probes that passed, over the agents that have a pose."""
-    total, posed = 0, 0
-    for agent in range(len(passed)):
-        total += passed[agent]
-        posed += swarm.hypotheses[agent, ENTRY] >= 0
-    return total / max(posed, 1) / PROBES
-
-
-@kernel
-def _start_again(problem: Problem, swarm: Swarm) -> None:
-    """Judge the first test, now that it has a threshold."""
-    for agent in range(len(swarm.active)):
-        swarm.active[agent] = problem.passed[agent] >= problem.counters[_NEEDED]
-
-
-@kernel
+@borrowing_kernel
 def _search(problem: Problem, swarm: Swarm, iterations: int) -> int:
     return run(problem, swarm, iterations, _draw, _jitter, _test, _harvest)
 
 
-@kernel
+@borrowing_kernel
 def _draw(problem: Problem, swarm: Swarm, agents: Ints) -> None:
     """Give each agent the pose that the next promising sighting suggests."""
     sightings, index, limits, counters = problem.sightings, problem.entries, problem.limits, problem.counters
-    count = len(sightings.x)
-    middle = nearest(limits.angle * (TURN / math.tau))
-    leeway = min(int(limits.leeway * (TURN / math.tau)) + _DIRECTION_NOISE, HALF_TURN)
+    count, width = len(sightings.place), problem.field.gradient.shape[1]
     for agent in agents:
-        pose = swarm.hypotheses[agent]
-        pose[ENTRY] = -1
-        while counters[_DRAWN] < count and pose[ENTRY] < 0:
+        pose, slot, sighting = swarm.hypotheses[agent], -1, 0
+        while counters[_DRAWN] < count and slot < 0:
             sighting = counters[_DRAWN] * _SPREAD % count
             counters[_DRAWN] += 1
-            fit, entry, mirror = _LEAST_FIT - 1, -1, 0
-            for way in range(problem.mirrors):
-                facing = signed(sightings.direction[sighting]) - middle + way * HALF_TURN
-                candidate, its_fit = best_entry(sightings.probes, sighting, way, index, facing, leeway)
-                if its_fit > fit:
-                    fit, entry, mirror = its_fit, candidate, way
-            if entry >= 0:
-                turn = turn_of(sightings, sighting, mirror, index, entry)
-                pose[X], pose[Y] = sightings.x[sighting], sightings.y[sighting]
-                pose[ANGLE] = allowed_angle(turn * (math.tau / TURN), limits)
-                pose[SCALE] = allowed_scale(index.zoom[entry // ENTRIES] * problem.field.step, limits)
-                pose[MIRROR], pose[ENTRY], pose[STREAK] = mirror, entry, 0
-    counters[_LAST_DRAW] += counters[_DRAWN] == count
+            slot = best_slot(sightings, sighting, index, problem.allowed)
+        pose[ENTRY], pose[POLARITY], pose[STREAK] = slot // 2, slot % 2, 0
+        if slot >= 0:
+            pose[Y], pose[X] = divmod(sightings.place[sighting], width)
+            pose[ANGLE] = allowed_angle(turn_of(sightings, sighting, index, slot) * (math.tau / TURN), limits)
+            pose[SCALE] = allowed_scale(index.zoom[slot // 2 // ENTRIES] * problem.field.step, limits)
+    counters[_IDLE] += counters[_DRAWN] == count
 
 
-@kernel
+@borrowing_kernel
 def _jitter(problem: Problem, swarm: Swarm, agents: Ints) -> None:
     for agent in agents:
         pose, bits = swarm.hypotheses[agent], signed(random_bits(swarm.stream))
-        pose[X] += _JITTER_SHIFT * _signed(bits)
-        pose[Y] += _JITTER_SHIFT * _signed(bits >> 16)
-        pose[ANGLE] = allowed_angle(pose[ANGLE] + _JITTER_TURN * _signed(bits >> 32), problem.limits)
-        pose[SCALE] = allowed_scale(pose[SCALE] * (1 + _JITTER_ZOOM * _signed(bits >> 48)), problem.limits)
+        pose[X] += _JITTER_SHIFT * _either_way(bits)
+        pose[Y] += _JITTER_SHIFT * _either_way(bits >> 16)
+        pose[ANGLE] = allowed_angle(pose[ANGLE] + _JITTER_TURN * _either_way(bits >> 32), problem.limits)
+        pose[SCALE] = allowed_scale(
+            pose[SCALE] * (1 + _JITTER_ZOOM * _either_way(bits >> 48)), problem.limits
+        )
 
 
-@kernel
-def _signed(bits: int) -> float:
+@borrowing_kernel
+def _either_way(bits: int) -> float:
     """The low 16 bits as a number in [-1, 1)."""
     return (bits & 0xFFFF) / 0x8000 - 1
 
 
-@kernel
+@borrowing_kernel
 def _test(problem: Problem, swarm: Swarm) -> None:
-    """The m-of-n test, on a random run of the view's edgels."""
+    """The m-of-n test, on a random run of the group's edgels."""
     for agent in range(len(swarm.active)):
-        pose, passed = swarm.hypotheses[agent], 0
+        pose, passed = swarm.hypotheses[agent], -1
         if pose[ENTRY] >= 0:
-            first = random_below(swarm.stream, _RUNS)
-            passed = count_agreeing(problem.field, problem.entries, pose, first, PROBES)
+            passed = _count_agreeing(problem, pose, random_below(swarm.stream, _TESTS), TEST_SIZE)
         problem.passed[agent] = passed
         swarm.active[agent] = passed >= problem.counters[_NEEDED]
         pose[STREAK] += 1
 
 
-@kernel
-def _placement(field: Field, index: Index, pose: Floats) -> tuple[float, float, float, float, int]:
-    """A hypothesis in the field: the template's middle, scaled cosine and sine, and turn of directions."""
-    entry, turn = int(pose[ENTRY]), nearest(pose[ANGLE] * (TURN / math.tau)) & 255
-    cos, sin = pose[SCALE] / field.step * COS[turn], pose[SCALE] / field.step * SIN[turn]
-    x = pose[X] - cos * index.x[entry] + sin * index.y[entry]
-    y = pose[Y] - sin * index.x[entry] - cos * index.y[entry]
-    return x, y, cos, sin, turn + int(pose[MIRROR]) * HALF_TURN
+@borrowing_kernel
+def _placement(problem: Problem, pose: Floats) -> Placement:
+    marks, entry, zoom = problem.entries.marks, int(pose[ENTRY]), pose[SCALE] / problem.field.step
+    turn = nearest(pose[ANGLE] * (TURN / math.tau)) & 255
+    cos, sin = zoom * COS[turn], zoom * SIN[turn]
+    x = pose[X] - cos * marks.x[entry] + sin * marks.y[entry]
+    y = pose[Y] - sin * marks.x[entry] - cos * marks.y[entry]
+    return Placement(x, y, cos, sin, turn + int(pose[POLARITY]) * HALF_TURN, problem.bits)
 
 
-@kernel
-def count_agreeing(field: Field, index: Index, pose: Floats, first: int, count: int) -> int:
-    """How many of a run of the hypothesis's view's edgels agree with the image."""
-    x, y, cos, sin, turn = _placement(field, index, pose)
-    start = int(pose[ENTRY]) // ENTRIES * ENTRIES + first
-    passed = 0
+@borrowing_kernel
+def _count_agreeing(problem: Problem, pose: Floats, first: int, count: int) -> int:
+    """How many of a run of the edgels in the hypothesis's group agree with the image."""
+    at, marks, gradient = _placement(problem, pose), problem.entries.marks, problem.field.gradient
+    start, passed = int(pose[ENTRY]) // ENTRIES * ENTRIES + first, 0
     for entry in range(np.uint64(start), np.uint64(start + count)):
-        u, v = index.x[entry], index.y[entry]
-        value = read(field.gradient, int(x + 0.5 + cos * u - sin * v), int(y + 0.5 + sin * u + cos * v))
-        passed += agrees(value, index.direction[entry] + turn)
+        x, y = placed(at, marks.x[entry], marks.y[entry])
+        passed += agrees(read(gradient, place_of(gradient, x, y)), marks.direction[entry] + at.turn, at.bits)
     return passed
 
 
-@kernel
+@borrowing_kernel
 def _harvest(problem: Problem, swarm: Swarm, iteration: int) -> bool:
     """Keep the poses that have kept passing, and dismiss their agents. The best family so far stays."""
     field, counters = problem.field, problem.counters
+    rows, columns = problem.agreeing.shape[:2]
     for agent in range(len(swarm.active)):
         pose = swarm.hypotheses[agent]
         if not swarm.active[agent] or pose[STREAK] < _STREAK:
             continue
-        agreeing = count_agreeing(field, problem.entries, pose, 0, ENTRIES)
-        x, y, _, _, turn = _placement(field, problem.entries, pose)
-        rows, columns = problem.agreeing.shape[:2]
-        row = min(max(int(y) - problem.first_row, 0) // _BIN, rows - 1)
-        column, way = min(max(int(x), 0) // _BIN, columns - 1), (turn + TURN // 8) >> 6 & 1
+        agreeing, at = _count_agreeing(problem, pose, 0, ENTRIES), _placement(problem, pose)
+        row = min(max(int(at.y) - problem.first_row, 0) // _BIN, rows - 1)
+        column, way = min(max(int(at.x), 0) // _BIN, columns - 1), is_steep(at.turn)
         if agreeing > problem.agreeing[row, column, way]:
             problem.agreeing[row, column, way] = agreeing
-            kept = problem.poses[row, column, way]
-            kept[0], kept[1] = field.left + x * field.step, field.top + y * field.step
-            kept[2], kept[3], kept[4] = pose[ANGLE], pose[SCALE], pose[MIRROR]
+            x, y = field.left + at.x * field.step, field.top + at.y * field.step
+            for index, value in enumerate(
+                (x, y, pose[ANGLE], pose[SCALE], pose[POLARITY], pose[ENTRY] // ENTRIES)
+            ):
+                problem.poses[row, column, way, index] = value
         if agreeing > counters[_RECORD]:
             counters[_RECORD], counters[_LEADER] = agreeing, swarm.family[agent]
         swarm.active[agent] = swarm.family[agent] == counters[_LEADER]
-    return counters[_LAST_DRAW] > _STREAK
+    return counters[_IDLE] > _STREAK

@@ -1,24 +1,30 @@
 """The turns that map a template onto itself, or nearly so."""
 
+import cmath
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Floats
-from grouping.matching.field import HALF_TURN, TURN, Field, agrees, nearest, read
-from grouping.matching.fit import distances_to_edges, refine
-from grouping.matching.pose import Limits, Pose, allowed_angle
+from grouping.matching.evidence import Reading, take_reading
+from grouping.matching.field import Field, agrees, place_of, read, signed
+from grouping.matching.pose import Limits, Pose, allowed_angle, place, placed, turned
 from grouping.matching.views import Marks, View
 
 _ANY_ANGLE = Limits(0.0, math.pi, 1.0, 1.0)
 _ROUGH_TURNS = np.radians(np.arange(30.0, 181, 6))
 _DEGREES = np.radians(np.arange(360.0))
-_ROUGHLY_ALIKE, _ALIKE = 0.5, 0.6  # shares of edgels that agree after a turn, about a rough and a true pivot
+_ROUGHLY_ALIKE, _ALIKE = 0.55, 0.6  # shares of edgels that agree after a turn, about a rough and a true pivot
+_LEAST_CHORD = 0.1  # a fit that slid back to no turn shows no pivot
 _SAMPLE = 64  # edgels that are enough to measure such a share
 _MOST_LOST = 0.012  # share of the strong edgels that a true symmetry may leave without a partner
+_STRONG = 0.55  # of the greatest strength: a third of its contrast
 _HIGHEST_ORDER = 72
+_NEARLY_AS_GOOD = 0.85
+_OUT_OF_REACH, _DISTINCT = math.radians(3), math.radians(20)
 _RIVALS = 3  # near-symmetric turns that are refined and compared
 
 
@@ -31,17 +37,26 @@ class Symmetry(NamedTuple):
 NO_SYMMETRY = Symmetry(1, 0j, np.empty(0))
 
 
-def find_symmetry(coarse: View, fine: View) -> Symmetry:
-    pivot = _find_pivot(coarse, fine)
-    if pivot is None:
+def find_symmetry(coarse: View, make_fine: Callable[[], View]) -> Symmetry:
+    """Most templates are seen to have none in the coarse view, and then the fine one is never made."""
+    share, guess, turn = _best_rough_turn(
+        coarse.field, coarse.marks, np.empty(len(_ROUGH_TURNS)), _ROUGH_TURNS
+    )
+    if share < _ROUGHLY_ALIKE or len((fine := make_fine()).marks.x) == 0:
         return NO_SYMMETRY
     itself = Pose(0.0, 0.0, 0.0, 1.0, 0.0)
+    pose = turned(itself, guess, turn)
+    for view in (coarse, fine, fine):
+        pose = take_reading(view.field, view, pose, _ANY_ANGLE).pose
+    chord = 1 - cmath.rect(1, pose.angle)
+    if abs(chord) < _LEAST_CHORD:
+        return NO_SYMMETRY
+    pivot = complex(pose.x, pose.y) / chord  # the point that the turn leaves in place
     alike = shares_after_turns(fine.field, fine.marks, itself, pivot, _DEGREES, _SAMPLE) >= _ALIKE
-    strong = fine.marks.strength >= 0.7 * fine.marks.strength.max()
 
     def repeats(turns: Floats) -> bool:
         return bool(alike[np.rint(np.degrees(turns)).astype(int) % 360].all()) and all(
-            np.mean(distances_to_edges(fine, turned(itself, pivot, turn))[strong] > 2) <= _MOST_LOST
+            lost_share(take_reading(fine.field, fine, turned(itself, pivot, turn), None)) <= _MOST_LOST
             for turn in turns
         )
 
@@ -49,27 +64,35 @@ def find_symmetry(coarse: View, fine: View) -> Symmetry:
         return Symmetry(0, pivot, np.empty(0))
     orders = (order for order in range(_HIGHEST_ORDER, 1, -1) if alike[round(360 / order)])
     order = next((order for order in orders if repeats(np.arange(1, order) * math.tau / order)), 1)
-    return Symmetry(order, pivot, _DEGREES[: 360 // order][alike[: 360 // order]])
+    near_turns = _DEGREES[: 360 // order][alike[: 360 // order]]
+    if not (abs(near_turns - math.pi / order) < math.pi / order - _DISTINCT).any():
+        return Symmetry(order, pivot, np.empty(0)) if order > 1 else NO_SYMMETRY
+    return Symmetry(order, pivot, near_turns)
 
 
-def _find_pivot(coarse: View, fine: View) -> complex | None:
-    """The point about which some large turn leaves the template much the same."""
-    itself, marks = Pose(0.0, 0.0, 0.0, 1.0, 0.0), coarse.marks
-    best, start = _ROUGHLY_ALIKE, None
-    for guess in _middles(marks):
-        shares = shares_after_turns(coarse.field, marks, itself, guess, _ROUGH_TURNS, _SAMPLE)
-        shares += 0.1 * _ROUGH_TURNS / math.pi - 0.1  # a larger turn fixes the pivot better
-        if shares.max() > best:
-            best, start = shares.max(), turned(itself, guess, _ROUGH_TURNS[shares.argmax()])
-    if start is None:
-        return None
-    for view in (coarse, fine):
-        start = refine(view.field, view.marks, start, _ANY_ANGLE, 2, 6, 4 * _SAMPLE)
-    chord = 1 - complex(math.cos(start.angle), math.sin(start.angle))
-    return complex(start.x, start.y) / chord if abs(chord) > 0.1 else None
+def lost_share(reading: Reading) -> float:
+    """The share of the strong edgels with no edge near. Shadows and highlights, which do not turn with a
+    part, change how well edges agree but seldom this."""
+    strength = reading.view.marks.strength
+    strong = strength >= _STRONG * strength.max()
+    return float(np.count_nonzero(reading.agreement[strong] == 0) / np.count_nonzero(strong))
 
 
-@kernel
+@borrowing_kernel
+def _best_rough_turn(
+    field: Field, marks: Marks, shares: Floats, turns: Floats
+) -> tuple[float, complex, float]:
+    """The share, pivot and turn that best lay a view on itself, among a few guesses at the pivot."""
+    best, (centroid, boxed) = (0.0, 0j, 0.0), _middles(marks)
+    for pivot in (0j, centroid, boxed):
+        _fill_shares(field, marks, Pose(0.0, 0.0, 0.0, 1.0, 0.0), pivot, turns, min(32, len(marks.x)), shares)
+        for index in range(len(turns)):
+            share = shares[index] - 0.1 * (1 - turns[index] / math.pi)  # a larger turn fixes the pivot better
+            best = (share, pivot, turns[index]) if share > best[0] else best
+    return best
+
+
+@borrowing_kernel
 def _middles(marks: Marks) -> tuple[complex, complex]:
     """The centroid of the edgels, and the middle of their box."""
     x = y = weights = 0.0
@@ -82,26 +105,17 @@ def _middles(marks: Marks) -> tuple[complex, complex]:
     return complex(x / weights, y / weights), complex((left + right) / 2, (top + bottom) / 2)
 
 
-def turned(pose: Pose, pivot: complex, turn: float) -> Pose:
-    """The pose after the template has turned about one of its own points."""
-    angle = pose.angle + float(turn)
-    before, after = (
-        complex(math.cos(pose.angle), math.sin(pose.angle)),
-        complex(math.cos(angle), math.sin(angle)),
-    )
-    shift = pose.scale * pivot * (before - after)
-    return Pose(pose.x + shift.real, pose.y + shift.imag, angle, pose.scale, pose.mirror)
-
-
 def smallest_turn(pose: Pose, symmetry: Symmetry, limits: Limits) -> Pose:
     """Of the poses that look the same, the allowed one that is turned least."""
     if symmetry.order == 1:
         return pose
     if symmetry.order == 0:
-        return turned(pose, symmetry.pivot, allowed_angle(0.0, limits) - pose.angle)
+        return turned(pose, symmetry.pivot, allowed_angle(limits.upright, limits) - pose.angle)
     turns = [step * math.tau / symmetry.order for step in range(symmetry.order)]
     allowed = [turn for turn in turns if _is_allowed(pose.angle + turn, limits)] or [0.0]
-    return turned(pose, symmetry.pivot, min(allowed, key=lambda turn: -math.cos(pose.angle + turn)))
+    return turned(
+        pose, symmetry.pivot, min(allowed, key=lambda turn: -math.cos(pose.angle + turn - limits.upright))
+    )
 
 
 def rival_poses(field: Field, view: View, pose: Pose, symmetry: Symmetry, limits: Limits) -> list[Pose]:
@@ -110,17 +124,14 @@ def rival_poses(field: Field, view: View, pose: Pose, symmetry: Symmetry, limits
     if len(turns) == 0 or limits.leeway == 0:
         return []
     shares = shares_after_turns(field, view.marks, pose, symmetry.pivot, turns, len(view.marks.x))
-    period, apart = (
-        math.tau / symmetry.order,
-        3 * view.field.step / abs(complex(view.field.left, view.field.top)),
-    )
-    taken, rivals = [0.0], []
-    for turn in turns[np.argsort(-shares)[: np.count_nonzero(shares >= 0.9 * shares[0])]].tolist():
-        if all(abs(math.remainder(turn - other, period)) > 2 * apart for other in taken):
-            rival = smallest_turn(turned(pose, symmetry.pivot, turn), symmetry, limits)
-            if _is_allowed(rival.angle, limits):
-                taken.append(turn)
-                rivals.append(rival)
+    period, taken = math.tau / symmetry.order, [0.0]
+    rivals: list[Pose] = []
+    for index in np.argsort(-shares)[: np.count_nonzero(shares >= _NEARLY_AS_GOOD * shares[0])].tolist():
+        apart = _OUT_OF_REACH if not rivals and shares[index] > 1.02 * shares[0] else _DISTINCT
+        if all(abs(math.remainder(turns[index] - other, period)) > apart for other in taken):
+            taken.append(turns[index])
+            rival = smallest_turn(turned(pose, symmetry.pivot, turns[index]), symmetry, limits)
+            rivals += [rival] if _is_allowed(rival.angle, limits) else []
             if len(rivals) == _RIVALS:
                 break
     return rivals
@@ -139,20 +150,16 @@ def shares_after_turns(
     return shares
 
 
-@kernel
+@borrowing_kernel
 def _fill_shares(
     field: Field, marks: Marks, pose: Pose, pivot: complex, turns: Floats, count: int, shares: Floats
 ) -> None:
-    zoom = pose.scale / field.step
-    cos, sin = zoom * math.cos(pose.angle), zoom * math.sin(pose.angle)
-    x = (pose.x - field.left) / field.step + cos * pivot.real - sin * pivot.imag + 0.5
-    y = (pose.y - field.top) / field.step + sin * pivot.real + cos * pivot.imag + 0.5
     for index in range(len(turns)):
-        angle = pose.angle + turns[index]
-        cos, sin = zoom * math.cos(angle), zoom * math.sin(angle)
-        turn, passed = nearest(angle * (TURN / math.tau)) + int(pose.mirror) * HALF_TURN, 0
+        at, passed, total = place(field, turned(pose, pivot, turns[index])), 0, 1
         for mark in range(count):
-            u, v = marks.x[mark] - pivot.real, marks.y[mark] - pivot.imag
-            value = read(field.gradient, int(x + cos * u - sin * v), int(y + sin * u + cos * v))
-            passed += agrees(value, marks.direction[mark] + turn) & (value >> 7 >= marks.strength[mark] // 2)
-        shares[index] = passed / count
+            x, y = placed(at, marks.x[mark], marks.y[mark])
+            value = read(field.gradient, place_of(field.gradient, x, y))
+            contrast = signed(marks.strength[mark]) ** 2
+            passed += contrast * agrees(value, marks.direction[mark] + at.turn, at.bits)
+            total += contrast
+        shares[index] = passed / total

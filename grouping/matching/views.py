@@ -6,28 +6,34 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Bytes, Floats, Ints
 from grouping.matching.field import (
     COS,
     FAINTEST,
     SIN,
+    TURN,
     Field,
     Gradient,
     Pyramid,
     across,
     gradient_of,
+    is_steep,
+    nearest,
+    read,
     ridge_offset,
-    signed,
+    strongest_edgel,
 )
 
 SIZES_PER_OCTAVE = 4
 PATCHES = 6  # a side: cover is judged patch by patch
 
-_LEVEL_BLUR = 0.5  # px; the standard deviation by which a pyramid level is smoothed
+_SMOOTHING = 1.45  # px of the view: the reach of the bell that smooths like a level of the pyramid
+_SHARPNESS = 0.6  # the part of that which a picture already has at its own size
 _CELLS = 36  # a side, about: each cell gives one edgel at most
-_WEAKEST = 0.42  # of the strong edges' strength (a sixth of their contrast); below it lie noise and shading
-_LINE_DIRECTIONS, _LINE_OFFSETS = 16, 32  # the bins in which edgels count as lying on one line
+_WEAKEST = 0.33  # of the strong edges' strength (a sixth of their contrast); below it lie noise and shading
+_LINE_DIRECTIONS, _LINE_OFFSETS = 16, 64  # the bins in which edgels count as lying on one line
+_LINE_WIDTH = 3  # px
 
 
 class Marks(NamedTuple):
@@ -38,7 +44,19 @@ class Marks(NamedTuple):
     direction: Bytes
     strength: Bytes
     patch: Bytes  # which of the PATCHES x PATCHES it lies in
-    weight: Floats  # its worth as evidence: less if it is faint, or one of many on a straight line
+    worth: Floats  # as evidence: less if it is one of many on a straight line
+
+
+def new_marks(count: int) -> Marks:
+    reals, codes = np.empty((3, count), np.float32), np.empty((3, count), np.uint8)
+    return Marks(reals[0], reals[1], codes[0], codes[1], codes[2], reals[2])
+
+
+@borrowing_kernel
+def some_marks(marks: Marks, start: int, stop: int) -> Marks:
+    x, y, direction, strength, patch, worth = marks
+    part = slice(start, stop)
+    return Marks(x[part], y[part], direction[part], strength[part], patch[part], worth[part])
 
 
 class View(NamedTuple):
@@ -57,14 +75,36 @@ def resample(pyramid: Pyramid, zoom: float, margin: int) -> Bytes:
         return cv2.copyMakeBorder(full, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
     times = max(0, math.ceil(-math.log2(zoom)) - 2)
     source, step = pyramid.halved(times), 1 / (zoom * 2**times)
-    if step > 1:
-        source = cv2.GaussianBlur(source, (0, 0), _LEVEL_BLUR * math.sqrt(step * step - 1))
     height, width = (max(1, round(side * zoom)) + 2 * margin for side in full.shape)
     left = full.shape[1] / 2 ** (times + 1) - 0.5 - (width - 1) / 2 * step
     top = full.shape[0] / 2 ** (times + 1) - 0.5 - (height - 1) / 2 * step
-    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_LINEAR if step > 1 else cv2.INTER_CUBIC)
-    back = np.array([[step, 0, left], [0, step, top]])
-    return cv2.warpAffine(source, back, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    if zoom > 1:
+        back, flags = np.array([[step, 0, left], [0, step, top]]), cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
+        return cv2.warpAffine(source, back, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    sums = np.empty(max(source.shape[1], height), np.float32)
+    halfway, pixels = np.empty((source.shape[1], height), np.uint8), np.empty((height, width), np.uint8)
+    _shrink_rows(source, top, step, sums, halfway)
+    _shrink_rows(halfway, left, step, sums, pixels)
+    return pixels
+
+
+@borrowing_kernel
+def _shrink_rows(source: Bytes, first: float, step: float, sums: Floats, transposed: Bytes) -> None:
+    """Smooth down the columns and keep a row every `step`, written as a column."""
+    rows, columns = source.shape
+    reach = max(1.0, _SMOOTHING * math.sqrt(step * step - _SHARPNESS))
+    for row in range(transposed.shape[1]):
+        middle, total = first + row * step, np.float32(0)
+        for column in range(columns):
+            sums[column] = 0
+        for tap in range(math.ceil(middle - reach), math.floor(middle + reach) + 1):
+            weight = np.float32((1 - ((tap - middle) / reach) ** 2) ** 2)
+            line = source[min(max(tap, 0), rows - 1)]
+            for column in range(columns):
+                sums[column] += weight * np.float32(line[column])
+            total += weight
+        for column in range(columns):
+            transposed[column, row] = np.int32(sums[column] * (np.float32(1) / total) + np.float32(0.5))
 
 
 def make_view(grey: Pyramid, known: Pyramid | None, zoom: float, margin: int) -> View:
@@ -77,32 +117,29 @@ def make_view(grey: Pyramid, known: Pyramid | None, zoom: float, margin: int) ->
     field = Field(gradient, pixels, (1 - width) / 2 / zoom, (1 - height) / 2 / zoom, 1 / zoom)
     cell = max(1, round(math.sqrt(pixels.size) / _CELLS))
     places = np.empty((height // cell + 1) * (width // cell + 1), np.int64)
-    count, strong = _choose_edgels(gradient, cell, places, np.zeros(256, np.int64))
-    reals, codes = np.empty((3, count), np.float32), np.empty((3, count), np.uint8)
-    marks = Marks(reals[0], reals[1], codes[0], codes[1], codes[2], reals[2])
+    count = _choose_edgels(gradient, cell, places, np.zeros(256, np.int64))
+    marks = new_marks(count)
     _describe_edgels(field, places, marks)
-    _weigh_edgels(field, strong, marks, np.zeros(_LINE_DIRECTIONS * _LINE_OFFSETS, np.int64))
+    _weigh_edgels(marks, _LINE_WIDTH / zoom, np.zeros(_LINE_DIRECTIONS * _LINE_OFFSETS, np.int64))
     return View(field, marks, count * cell)
 
 
-@kernel
-def _choose_edgels(gradient: Gradient, cell: int, places: Ints, histogram: Ints) -> tuple[int, int]:
-    """List the strongest ridge pixel of each cell, shuffled, less the faint ones.
-
-    Returns their count, and the strength of the strong ones: those that would span the view once.
-    """
+@borrowing_kernel
+def _choose_edgels(gradient: Gradient, cell: int, places: Ints, histogram: Ints) -> int:
+    """List the strongest ridge pixel of each cell, shuffled, less the faint ones. Returns their count."""
     height, width = gradient.shape
     found = 0
-    for top in range(1, height - 1, cell):
-        for left in range(1, width - 1, cell):
-            best = 0
-            for y in range(top, min(top + cell, height - 1)):
-                for x in range(left, min(left + cell, width - 1)):
-                    best = max(best, _ridge_strength(gradient, x, y) << 32 | y * width + x)
-            places[found] = best
-            histogram[best >> 32] += 1
-            found += best >> 32 >= FAINTEST
-    strong, spanned = 256, 0
+    for top in range(1, height - cell, cell):
+        for left in range(1, width - cell, cell):
+            place = strongest_edgel(gradient, left, top, cell)
+            value = read(gradient, place)
+            step = across(gradient, value)
+            # An edgel beside the border or the mask cannot be placed exactly.
+            usable = (place >= 0) & (read(gradient, place - step) > 0) & (read(gradient, place + step) > 0)
+            places[found] = (value >> 8) << 32 | place
+            histogram[value >> 8] += usable
+            found += usable
+    strong, spanned = 256, 0  # the strong edgels are those that would span the view once
     while strong > FAINTEST and spanned < min(math.sqrt(gradient.size) / cell, found / 4):
         strong -= 1
         spanned += histogram[strong]
@@ -115,53 +152,42 @@ def _choose_edgels(gradient: Gradient, cell: int, places: Ints, histogram: Ints)
             places[count] = places[other]
             places[other] = place & 0xFFFFFFFF
             count += 1
-    return count, strong
+    return count
 
 
-@kernel
-def _ridge_strength(gradient: Gradient, x: int, y: int) -> int:
-    """The strength of an inner pixel if it peaks there across its edge, else 0."""
-    value = signed(gradient[np.uint64(y), np.uint64(x)])
-    dx, dy = across(value)
-    before = signed(gradient[np.uint64(y - dy), np.uint64(x - dx)]) >> 8
-    after = signed(gradient[np.uint64(y + dy), np.uint64(x + dx)]) >> 8
-    inner = gradient[np.uint64(y - dy), np.uint64(x - dx)] != 0
-    inner &= gradient[np.uint64(y + dy), np.uint64(x + dx)] != 0
-    return (value >> 8) * ((value >> 8 > before) & (value >> 8 >= after) & inner)
-
-
-@kernel
+@borrowing_kernel
 def _describe_edgels(field: Field, places: Ints, marks: Marks) -> None:
     gradient = field.gradient
     height, width = gradient.shape
     for mark in range(len(marks.x)):
         y = places[mark] // width
         x = places[mark] - y * width
-        value = signed(gradient[y, x])
-        dx, dy = across(value)
-        before, after = signed(gradient[y - dy, x - dx]), signed(gradient[y + dy, x + dx])
+        value = read(gradient, places[mark])
+        step, steep = across(gradient, value), is_steep(value)
+        before, after = read(gradient, places[mark] - step), read(gradient, places[mark] + step)
         offset = ridge_offset(before >> 8, value >> 8, after >> 8)
-        marks.x[mark] = field.left + (x + offset * dx) * field.step
-        marks.y[mark] = field.top + (y + offset * dy) * field.step
+        marks.x[mark] = field.left + (x + offset * (1 - steep)) * field.step
+        marks.y[mark] = field.top + (y + offset * steep) * field.step
         marks.direction[mark], marks.strength[mark] = value & 255, value >> 8
         marks.patch[mark] = int(y * PATCHES / height) * PATCHES + int(x * PATCHES / width)
 
 
-@kernel
-def _weigh_edgels(field: Field, strong: int, marks: Marks, lines: Ints) -> None:
+@borrowing_kernel
+def _weigh_edgels(marks: Marks, spacing: float, lines: Ints) -> None:
     """One chance alignment explains a whole straight edge, so its n edgels are worth only sqrt(n)."""
-    radius = math.sqrt(field.left**2 + field.top**2) + field.step
+    per_px = 1 / spacing
     for mark in range(len(marks.x)):
-        lines[_line_of(marks.x[mark] / radius, marks.y[mark] / radius, marks.direction[mark])] += 1
+        line = _line_of(marks.x[mark] * per_px, marks.y[mark] * per_px, marks.direction[mark])
+        lines[line] += 1
+        marks.worth[mark] = line  # kept here until all are counted
     for mark in range(len(marks.x)):
-        sharing = lines[_line_of(marks.x[mark] / radius, marks.y[mark] / radius, marks.direction[mark])]
-        marks.weight[mark] = min(1.0, marks.strength[mark] / strong) / math.sqrt(sharing)
+        marks.worth[mark] = np.float32(1) / np.sqrt(np.float32(lines[int(marks.worth[mark])]))
 
 
-@kernel
+@borrowing_kernel
 def _line_of(x: float, y: float, direction: int) -> int:
-    """The bin of the line through a point of the unit disc."""
-    width = 256 // _LINE_DIRECTIONS
+    """The bin of the line through a point. Lines far apart may share one."""
+    width = TURN // _LINE_DIRECTIONS
     rounded = (direction + width // 2) // width % _LINE_DIRECTIONS
-    offset = x * COS[rounded * width] + y * SIN[rounded * width]
-    return rounded * _LINE_OFFSETS + int((offset + 1) * (_LINE_OFFSETS / 2))
+    offset = nearest(x * COS[rounded * width] + y * SIN[rounded * width])
+    return rounded * _LINE_OFFSETS + offset % _LINE_OFFSETS

@@ -1,0 +1,94 @@
+"""From the rough poses of a search to one candidate for each object."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from grouping.matching.candidates import CERTAIN, Candidate, Scene, examine
+from grouping.matching.claims import Claims
+from grouping.matching.evidence import ENOUGH
+from grouping.matching.harvest import Rough
+from grouping.matching.looks import Look, size_at
+from grouping.matching.pose import Limits, Pose
+
+_PATIENCE = 4  # poses examined in vain, in a row, before the rest of a harvest is left
+_WORTH_A_LOOK = 0.2  # the least rough score that a closer look has been seen to redeem
+_NEAR_EQUAL = 0.8  # of a match's rough share, from which another pose may yet prove better
+_SAME_POSE = 2.0  # px of the search's level
+_FLAWLESS = 0.9  # a score that no other pose on the same edges is likely to beat
+_EXPLAINED = 0.8  # of a rough pose's agreeing edgels, on such a match, which makes it a repeat
+_SAMPLE = np.ones(48, np.float32)  # edgels that are enough to tell
+_SHARED = 0.6  # times its score: the share of its edges that a match may have in common with better ones
+
+
+class Goal(NamedTuple):
+    limits: Limits
+    max_matches: float  # may be infinite
+    min_score: float
+    wanted: Callable[[Pose], bool]  # whether a pose lies in the region
+
+
+class Sieve:
+    """Examines rough poses, best first, and never the same object twice."""
+
+    def __init__(self, look: Look, scene: Scene, goal: Goal) -> None:
+        self._look, self._scene, self._goal = look, scene, goal
+        self._candidates: list[Candidate] = []
+        self._accepted_shares: list[float] = []
+        self._settled, self._flawless = Claims(), Claims()
+        self._satisfied = False
+
+    def add(self, harvest: list[Rough]) -> None:
+        goal, in_vain = self._goal, 0
+        for rough in harvest:
+            if in_vain == _PATIENCE or (self._candidates and rough.score < _WORTH_A_LOOK):
+                break
+            if self._satisfied and rough.share < _NEAR_EQUAL * min(self._accepted_shares):
+                break
+            if not goal.wanted(rough.pose) or self._is_repeat(rough):
+                continue
+            candidate = examine(self._look, rough, self._scene, goal.limits)
+            in_vain = 0 if candidate.reading.score >= min(ENOUGH, goal.min_score or ENOUGH) else in_vain + 1
+            if goal.wanted(candidate.pose):
+                self._keep(candidate, rough)
+
+    def is_satisfied(self) -> bool:
+        """Whether it has as many certain matches as are wanted."""
+        return self._satisfied
+
+    def has_certain(self) -> bool:
+        return any(candidate.score >= CERTAIN for candidate in self._candidates)
+
+    def distinct(self) -> list[Candidate]:
+        """The candidates that rest on edges which no better one explains. Look-alikes explain edges too."""
+        if len(self._candidates) < 2:
+            return self._candidates
+        kept, claims = [], Claims()
+        for candidate in sorted(self._candidates, key=lambda each: -each.reading.score):
+            reading = candidate.reading
+            shared = claims.explain(reading.view, candidate.pose, reading.agreement)
+            if shared < _SHARED * max(reading.score, ENOUGH):
+                kept.append(candidate)
+                if reading.score >= min(ENOUGH, self._goal.min_score):
+                    claims.add(candidate.pose)
+        return kept
+
+    def _is_repeat(self, rough: Rough) -> bool:
+        if self._settled.has_near(rough.pose, self._look.extent / 2, _SAME_POSE * 2**rough.level):
+            return True
+        view = self._look.view(size_at(rough.pose.scale, rough.level))
+        explained = self._flawless.explain(view, rough.pose, _SAMPLE[: len(view.marks.x)])
+        return explained > _EXPLAINED * rough.share
+
+    def _keep(self, candidate: Candidate, rough: Rough) -> None:
+        goal = self._goal
+        self._candidates.append(candidate)
+        if candidate.reading.score >= ENOUGH:
+            self._settled.add(rough.pose)
+        if candidate.reading.score >= _FLAWLESS:
+            self._flawless.add(candidate.pose)
+        if candidate.score >= max(CERTAIN, goal.min_score):
+            self._accepted_shares.append(rough.share)
+            if not self._satisfied and len(self._accepted_shares) >= goal.max_matches:
+                self._satisfied = sum(each.score >= CERTAIN for each in self.distinct()) >= goal.max_matches
