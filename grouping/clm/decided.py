@@ -68,6 +68,7 @@ def choose_layers(
     level: Level,
     rules: Rules,
     amount: Floats,
+    weighted: bool,
     labels: Ints,
     waiting: Bools,
     order: Ints,
@@ -77,6 +78,7 @@ def choose_layers(
     """Each waiting agent takes the layer of most support, eq. (1), and wakes the neighbours it affects.
 
     With open layers it need only weigh its neighbours' layers, one empty layer and the ground.
+    Unless `weighted`, every amount is 1, which spares a trip to memory for each link.
     Returns the number of moves.
     """
     start, neighbour, weight = level.graph
@@ -101,7 +103,8 @@ def choose_layers(
             waiting[agent] = False
             links = range(start[agent], start[agent + 1])
             for link in links:
-                support[labels[neighbour[link]]] += weight[link] * amount[neighbour[link]]
+                other = neighbour[link]
+                support[labels[other]] += weight[link] * (amount[other] if weighted else 1.0)
 
             own, own_mass = labels[agent], level.size[agent] * amount[agent]
             cost = rules.inhibition * level.size[agent]

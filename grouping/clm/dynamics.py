@@ -23,7 +23,7 @@ _SWEEPS_PER_STEP = 10
 # Relative: the paper's ε at the start. It also makes annealing uneven, which keeps breaking the symmetry.
 _JITTER = 0.01
 # Of the first self-inhibition: by here every group of any weight has formed.
-_LAST_SELF_INHIBITION = 1e-3
+_LAST_SELF_INHIBITION = 1e-2
 # Of J: below this |dx/dt|, an agent that is still split between layers would take ages to tip by itself.
 _CREEPING = 1e-3
 # Open layers are tried in this number first, then in twice as many.
@@ -46,15 +46,19 @@ def run_dynamics(problem: Problem, settings: Settings, rng: np.random.Generator)
 
 def _run(network: Network, settings: Settings, rng: np.random.Generator) -> Outcome:
     x = rng.uniform(1 - _JITTER, 1 + _JITTER, network.shape) / network.shape[1]
+    if settings.start is not None:
+        x[:] = settings.start
     advance = _METHODS[settings.method](network, x, rng)
-    hottest = network.largest_coupling() * rng.uniform(1 - _JITTER, 1 + _JITTER, network.shape)
+    schedule = settings.annealing
+    if isinstance(schedule, int):
+        schedule = network.largest_coupling() * np.geomspace(1, _LAST_SELF_INHIBITION, schedule)
+    unevenness = rng.uniform(1 - _JITTER, 1 + _JITTER, network.shape)
     steps: list[tuple[Floats, float, int]] = []
     exchange, sweeps = settings.method == "exchange", 0
     while True:
-        terms, annealing = network.terms, sweeps < settings.annealing
+        terms, annealing = network.terms, sweeps < len(schedule)
         if annealing:
-            self_inhibition = hottest * _LAST_SELF_INHIBITION ** (sweeps / settings.annealing)
-            terms = terms._replace(damping=terms.damping + self_inhibition)
+            terms = terms._replace(damping=terms.damping + schedule[sweeps] * unevenness)
         if settings.record:
             steps.append((x.copy(), network.energy(x, terms), sweeps))
         speed = np.inf if annealing else unrest(x, network.velocity(x, terms)) / network.J

@@ -20,11 +20,13 @@ _SWEEPS_PER_LEVEL = 8
 _MAX_LEVELS = 40
 # Of the problem's scale: well above rounding, and well below the least self-support.
 _LEAST_GAIN = 1e-12
+# Share of the agents: leaving out fewer does not pay for a second copy of the links.
+_FEW_LONERS = 0.25
 
 
 def run_multilevel(problem: Problem, settings: Settings, rng: np.random.Generator) -> Outcome:
     loners = problem.excitation == 0
-    if problem.layers is not None or not loners.any():
+    if problem.layers is not None or np.count_nonzero(loners) <= _FEW_LONERS * len(loners):
         return _Run(problem, settings, rng).solve()
     # With open layers, an agent without a positive link never shares one. In a photo most are such.
     outcome = _Run(_only(problem, ~loners), settings, rng).solve()
@@ -171,8 +173,8 @@ class _Run:
         order = np.empty(count, np.int32)
         decided.shuffle_runs(order, self.stream)
         tally = decided.new_tally(self.rules.layers or count)
-        amount = self.ones if amount is None else amount
-        arguments = level, self.rules, amount, labels, np.ones(count, np.bool_), order, tally
+        weighted, amount = amount is not None, self.ones if amount is None else amount
+        arguments = level, self.rules, amount, weighted, labels, np.ones(count, np.bool_), order, tally
         moves = 0
         for sweeps in [_SWEEPS_PER_LEVEL] if self.steps is None else [1] * _SWEEPS_PER_LEVEL:
             if moved := decided.choose_layers(*arguments, sweeps):

@@ -35,6 +35,11 @@ class Problem(NamedTuple):
         return self.diagonal.shape[-1]
 
     @property
+    def columns(self) -> int | None:
+        """The fixed layers and the ground."""
+        return self.layers and self.layers + (self.ground is not None)
+
+    @property
     def layers_alike(self) -> bool:
         """Whether nothing tells one layer from another."""
         general = len(self.graphs) > 1 or not isinstance(self.inhibition, float)

@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from grouping._options import as_count, as_number
-from grouping._typing import Seed
-from grouping.clm.links import whole_number
+from grouping._typing import Floats, Seed
+from grouping.clm.links import real_array, whole_number
 from grouping.clm.multilevel import run_multilevel
 from grouping.clm.problem import Problem, read_problem
 from grouping.clm.state import Settings, State
@@ -28,7 +28,7 @@ _DEFAULTS = {
     "exchange": _Defaults(10.0, 500),
     "synchronous": _Defaults(1.1, 5000),
     "asynchronous": _Defaults(1.1, 3000),
-    "agent": _Defaults(1.1, 500),
+    "agent": _Defaults(1.1, 1000),
 }
 
 
@@ -42,7 +42,8 @@ def solve(
     interactions: Any = None,
     J: float | None = None,
     method: Method | None = None,
-    annealing: int | None = None,
+    annealing: Any = None,
+    start: Any = None,
     max_sweeps: int = 50_000,
     tolerance: float = 1e-9,
     record: bool = False,
@@ -81,9 +82,13 @@ def solve(
     method : {"multilevel", "exchange", "synchronous", "asynchronous", "agent"}, optional
         By default "multilevel", which needs all layers alike, and otherwise "exchange". The last three
         are the paper's. All but "multilevel" hold N x layers activities.
-    annealing : int, optional
-        The sweeps over which a self-inhibition falls to 0. More find lower energies; 0 turns it off.
-        The default depends on the method, and "multilevel" has none.
+    annealing : int, or (sweeps,) or (sweeps, C) array, optional
+        The sweeps over which a self-inhibition T, a term -T x_rc, falls to 0. More find lower energies;
+        0 turns it off. The default depends on the method, and "multilevel" has none. An array gives T
+        itself, which is read at every tenth sweep.
+    start : (N, C) array, optional
+        The first activities, for fixed layers and any method but "multilevel". By default all are nearly
+        equal. Annealing forgets them.
     max_sweeps : int
         When they run out, annealing included, ``state.converged`` is False and a warning is given.
     tolerance : float
@@ -110,12 +115,15 @@ def solve(
     [0, 0, -1, -1]
     """
     problem = read_problem(f, layers, inhibition, ground, preference, interactions).with_raised_diagonal()
-    method = _choose_method(problem, method, annealing)
+    annealing = _read_annealing(problem, annealing)
+    anneals = annealing is not None and bool(np.any(annealing))
+    method = _choose_method(method, suits_multilevel=problem.layers_alike and not anneals and start is None)
     defaults = _DEFAULTS[method]
     settings = Settings(
         method,
         _choose_J(problem, J, defaults.margin),
-        defaults.annealing if annealing is None else whole_number(annealing, "annealing"),
+        defaults.annealing if annealing is None else annealing,
+        None if start is None else _read_start(problem, start),
         as_count(max_sweeps, "max_sweeps"),
         as_number(tolerance, "tolerance", positive=True),
         record,
@@ -148,13 +156,33 @@ def solve(
     )
 
 
-def _choose_method(problem: Problem, method: Method | None, annealing: int | None) -> Method:
+def _read_annealing(problem: Problem, annealing: Any) -> int | Floats | None:
+    if annealing is None:
+        return None
+    schedule = real_array(annealing, "annealing")
+    if not schedule.ndim:
+        return whole_number(annealing, "annealing")
+    if schedule.shape[1:] not in ((), (problem.columns,)) or (schedule < 0).any():
+        raise InputError(
+            "annealing must give a T of 0 or more for each sweep, or each sweep and fixed column"
+        )
+    return schedule
+
+
+def _read_start(problem: Problem, start: Any) -> Floats:
+    x = real_array(start, "start")
+    if x.shape != (problem.agents, problem.columns) or (x < 0).any():
+        raise InputError("start needs fixed layers, and an activity of 0 or more for each agent and column")
+    return x
+
+
+def _choose_method(method: Method | None, suits_multilevel: bool) -> Method:
     if method is None:
-        return "multilevel" if problem.layers_alike and not annealing else "exchange"
+        return "multilevel" if suits_multilevel else "exchange"
     if method not in _DEFAULTS:
         raise InputError(f"method must be one of {', '.join(_DEFAULTS)}, not {method!r}")
-    if method == "multilevel" and (annealing or not problem.layers_alike):
-        raise InputError('the multilevel method needs all layers alike, and no annealing: use "exchange"')
+    if method == "multilevel" and not suits_multilevel:
+        raise InputError('"multilevel" needs all layers alike, and no annealing or start: use "exchange"')
     return method
 
 

@@ -48,7 +48,8 @@ class Settings(NamedTuple):
 
     method: str
     J: float
-    annealing: int
+    annealing: int | Floats
+    start: Floats | None
     max_sweeps: int
     tolerance: float
     record: bool

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -46,3 +50,38 @@ def test_recording_shows_the_same_run():
     assert np.array_equal(history.labels[-1], plain.labels)
     assert history.energy[-1] == plain.energy
     assert (np.diff(history.energy) < 1e-9).all()
+
+
+def test_agents_without_a_positive_link_rest_alone_or_in_the_ground():
+    rng = np.random.default_rng(2)
+    f = random_compatibility(rng, 40, 0.04) + np.diag(rng.random(40))
+    for ground in (None, 0.0, rng.normal(0.3, 1, 40)):
+        state = clm.solve(f, ground=ground, inhibition=0.1, record=True)
+        assert_attractor(f, state, spare_layers=1)
+        assert np.array_equal(np.unique(state.labels[state.labels >= 0]), np.arange(state.layers))
+        assert np.array_equal(state.history.labels[-1], state.labels)
+        assert state.history.energy[-1] == state.energy
+
+
+def test_a_group_can_beat_a_ground_that_none_of_its_links_beats():
+    f = np.zeros((12, 12))
+    f[:10, :10] = 0.5
+    f[0, 10] = f[10, 0] = 0.1
+    assert clm.solve(f, ground=1.5).labels.tolist() == [0] * 10 + [-1] * 2
+
+
+@pytest.mark.parametrize("layers", [None, 4])
+def test_planted_groups_are_found_through_noise(layers):
+    truth = np.repeat(np.arange(4), 25)
+    f = np.where(truth[:, None] == truth, 0.7, -0.7) + random_compatibility(np.random.default_rng(3), 100)
+    labels = clm.solve(f, layers=layers).labels
+    assert np.array_equal(labels[:, None] == labels, truth[:, None] == truth)
+
+
+def test_the_image_path_does_not_import_scipy_sparse():
+    code = (
+        "import sys; from grouping import clm;"
+        "clm.solve(clm.Links(3, [0], [1], [1.0]), ground=0.1, record=True);"
+        "sys.exit('scipy.sparse' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])

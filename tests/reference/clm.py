@@ -51,3 +51,24 @@ def assert_attractor(f, state, interactions=None, spare_layers=0, tolerance=1e-7
 def random_compatibility(rng, agents, density=1.0, mean=0.0):
     upper = np.triu(rng.normal(mean, 1, (agents, agents)) * (rng.random((agents, agents)) < density))
     return upper + np.triu(upper, 1).T
+
+
+def random_problem(seed):
+    """f and the options of `solve`, with any mix of the general parameters."""
+    rng = np.random.default_rng(seed)
+    agents, layers = int(rng.integers(1, 15)), [None, 1, 2, 4][rng.integers(4)]
+    density, mean = rng.choice([0.2, 1]), rng.choice([-1, 0, 0.5])
+    f = random_compatibility(rng, agents, density, mean)
+    ground = [None, 0.7, rng.normal(0.5, 2, agents)][rng.integers(3)]
+    options = {"layers": layers, "inhibition": rng.choice([0, 0.3]), "ground": ground}
+    if layers and rng.random() < 0.5:
+        f = np.array([random_compatibility(rng, agents, density, mean) for _ in range(layers)])
+    if layers and rng.random() < 0.3:
+        options["inhibition"] = rng.random(layers)
+    if layers and rng.random() < 0.3:
+        options["preference"] = rng.normal(size=(agents, layers))
+    if layers and rng.random() < 0.4:
+        root = rng.uniform(0.7, 1.4, (agents, layers + (ground is not None)))
+        exclusion = 1 + rng.choice([0, 0.3]) * (1 - np.eye(root.shape[1]))
+        options["interactions"] = root[:, :, None] * root[:, None] * exclusion
+    return np.round(f) if rng.random() < 0.25 else f, options  # whole numbers make ties
