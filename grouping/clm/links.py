@@ -1,12 +1,12 @@
 """The compatibility f: the forms in which it is given, and the one form that the kernels read."""
 
 import math
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from grouping._jit import borrowing_kernel
+from grouping._options import as_count
 from grouping._typing import Array, Floats, Ints
 from grouping.errors import InputError
 
@@ -70,12 +70,6 @@ def real_array(values: Any, name: str) -> Floats:
     return _for_kernels(array, np.float64)
 
 
-def whole_number(value: Any, name: str) -> int:
-    if not isinstance(value, Integral) or int(value) < 0:
-        raise InputError(f"{name} must be a whole number of 0 or more, not {value!r}")
-    return int(value)
-
-
 def read_compatibility(f: Any) -> Compatibility:
     """Check a dense matrix, a scipy.sparse one or `Links`, and lay it out by rows."""
     count, first, second, weight = _checked(f if isinstance(f, Links) else _upper_triangle(f))
@@ -91,7 +85,7 @@ def _for_kernels(array: Array, dtype: type) -> Array:
 
 
 def _checked(links: Links) -> Links:
-    count = whole_number(links.count, "the number of agents")
+    count = as_count(links.count, "the number of agents", least=0, most=2**31 - 1)
     weight = real_array(links.weight, "f")
     first, second = np.asarray(links.first), np.asarray(links.second)
     if weight.ndim != 1 or not first.shape == second.shape == weight.shape:

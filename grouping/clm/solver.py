@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from grouping._options import as_count, as_number
+from grouping._options import as_count, as_generator, as_number
 from grouping._typing import Floats, Seed
-from grouping.clm.links import real_array, whole_number
+from grouping.clm.links import real_array
 from grouping.clm.multilevel import run_multilevel
 from grouping.clm.problem import Problem, read_problem
 from grouping.clm.state import Settings, State
@@ -129,11 +129,11 @@ def solve(
         record,
     )
     if method == "multilevel":
-        outcome = run_multilevel(problem, settings, np.random.default_rng(rng))
+        outcome = run_multilevel(problem, settings, as_generator(rng))
     else:
         from grouping.clm.dynamics import run_dynamics  # imports scipy
 
-        outcome = run_dynamics(problem, settings, np.random.default_rng(rng))
+        outcome = run_dynamics(problem, settings, as_generator(rng))
     if not outcome.converged:
         warnings.warn(f"the CLM did not settle in {max_sweeps} sweeps: raise max_sweeps", RuntimeWarning, 2)
     return State(
@@ -161,7 +161,7 @@ def _read_annealing(problem: Problem, annealing: Any) -> int | Floats | None:
         return None
     schedule = real_array(annealing, "annealing")
     if not schedule.ndim:
-        return whole_number(annealing, "annealing")
+        return as_count(annealing, "annealing", least=0)
     if schedule.shape[1:] not in ((), (problem.columns,)) or (schedule < 0).any():
         raise InputError(
             "annealing must give a T of 0 or more for each sweep, or each sweep and fixed column"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grouping._options import as_count
+from grouping._options import as_count, as_generator
 from grouping._typing import Floats, Ints, Seed
 from grouping.clm.links import Links, real_array
 from grouping.clm.solver import solve
@@ -22,13 +22,15 @@ IDLE = -1
 _CROWDING = 1.05
 # J over the largest sum of parameters: activities are then 1 to within 1e-4, and count machines.
 _STIFFNESS = 1e4
-# Machines times tasks, summed over the quick runs that follow the annealed ones: small cases get many.
-_ATTEMPT_BUDGET = 2400
-_MAX_ATTEMPTS = 100
+# Machines times tasks, summed over the quick runs that follow the two long ones: small cases get many.
+_ATTEMPT_BUDGET = 1440
+_MAX_ATTEMPTS = 60
 # Sweeps in which teams take shape, and then in which their members commit. More gained nothing.
 _SHAPING_SWEEPS, _COMMITTING_SWEEPS = 450, 50
 # In units of μ: the finest difference that annealing resolves.
 _COLDEST = 0.01
+# T over the crowding, by sweep, in a quick run: members can trade teams, yet the start is not forgotten.
+_TRADING = np.repeat([1, 1, 0.9, 0.6], 10)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,8 +145,8 @@ def assign_tasks(
     evaluate : callable
         Your own ``evaluate(resources, needs)``, giving μ from 0 (unsuitable) to 1.
     attempts : int, optional
-        The runs to take the best of: two annealed, the others from random starts. By default
-        from 100 for a few machines down to 2 for hundreds.
+        The runs to take the best of: two long ones, then quick ones from random starts. By default
+        from 60 for a few machines down to 2 for hundreds.
     rng : int, numpy.random.Generator or None
 
     Returns
@@ -166,7 +168,7 @@ def assign_tasks(
     attempts = as_count(attempts, "attempts")
     if not cluster.sizes.size:
         return Assignment(np.full(len(cluster.speed), IDLE), cluster.sizes, 0.0, True)
-    parameters, generator = _clm_parameters(cluster), np.random.default_rng(rng)
+    parameters, generator = _clm_parameters(cluster), as_generator(rng)
     runs = (
         solve(**parameters, **plan, rng=generator) for plan in islice(_plans(cluster, generator), attempts)
     )
@@ -244,7 +246,7 @@ def _clm_parameters(cluster: _Cluster) -> dict[str, Any]:
 
 
 def _plans(cluster: _Cluster, rng: np.random.Generator) -> Iterator[dict[str, Any]]:
-    """Two courses of the self-inhibition T, by sweep and column, and then random starts without any.
+    """Two long courses of the self-inhibition T, by sweep and column, then short ones from random starts.
 
     A machine does not crowd itself, so once T is below the crowding it clings to whichever team it is in.
     Teams must take shape just above that. One course starts at the scale of μ, and the other at that of
@@ -255,7 +257,10 @@ def _plans(cluster: _Cluster, rng: np.random.Generator) -> Iterator[dict[str, An
         shaping = crowding + np.geomspace(hottest, _COLDEST, _SHAPING_SWEEPS)[:, None]
         yield {"annealing": np.vstack([shaping, np.linspace(crowding, 0, _COMMITTING_SWEEPS)])}
     while True:
-        yield {"annealing": 0, "start": rng.dirichlet(np.ones(len(crowding)), len(cluster.speed))}
+        yield {
+            "annealing": np.outer(_TRADING, crowding),
+            "start": rng.dirichlet(np.ones(len(crowding)), len(cluster.speed)),
+        }
 
 
 def _energy(cluster: _Cluster, task_of: Ints) -> float:
