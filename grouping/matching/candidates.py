@@ -19,6 +19,7 @@ OTHER_SHAPE = "its shape differs where nothing covers it"
 OTHER_COLOUR = "its colour differs"
 TOO_LITTLE = "too few of its edges agree"
 
+_CLEAR = 0.7  # a rough share with which a pose goes straight to the finest level
 _PROMISING = 0.3  # the score that a pose needs at one level to be looked at in the next
 _NEARLY = 0.36  # and to be given another chance, in a smaller picture or with mixed polarity
 _STILL_FITS = 0.6  # of the best score, which a finer level must keep for its pose to be trusted
@@ -26,6 +27,8 @@ _LARGEST_JUDGED = 160  # px; finer views only sharpen the pose, since real parts
 _LARGEST_VIEW = 1024  # px
 _MOST_ENLARGED = 1.5  # a view enlarged further holds nothing new
 _FEWEST_EDGELS = 40  # in a view that is to overrule a larger one
+_SHAPE_SIDE = 48  # px
+_SHARP = 0.85  # of their contrast, which the edges of a sharp image keep at the next finer level
 _LOOKALIKE = 0.9 * ENOUGH  # times its score, so that it never has enough
 
 
@@ -88,7 +91,16 @@ class _Examiner(NamedTuple):
             best = take_reading(best.field, best.view, pose, None)
         if self.scene.match_colour and differs_in_colour(look, self.scene.picture, best):
             return Candidate(look, pose, best, OTHER_COLOUR)
-        return Candidate(look, pose, best, OTHER_SHAPE if differs_in_shape(look, best) else None)
+        return Candidate(look, pose, best, OTHER_SHAPE if self._differs_in_shape(best) else None)
+
+    def _differs_in_shape(self, best: Reading) -> bool:
+        """A view too small to show the shape gives way to the next, if the image is sharp enough for it."""
+        pose, level = best.pose, round(math.log2(best.field.step))
+        zoom = 2 * pose.scale / best.field.step
+        if self.look.plain and level and self.look.extent * zoom < 2 * _SHAPE_SIDE and zoom <= _MOST_ENLARGED:
+            finer = self.read(pose, level - 1)
+            best = finer if finer.gain > _SHARP * best.gain else best
+        return differs_in_shape(self.look, best)
 
     def read(self, pose: Pose, level: int) -> Reading:
         """Refine and judge a pose against the image around it at one level."""
@@ -104,7 +116,7 @@ class _Examiner(NamedTuple):
 
     def _judge(self, rough: Rough, finer_levels: list[int]) -> tuple[Reading, Reading]:
         """The reading that scores best, and the finest one that still fits."""
-        if rough.score >= CERTAIN and finer_levels:
+        if rough.share >= _CLEAR and finer_levels:
             finest = self.read(rough.pose, finer_levels[-1])
             if finest.score >= CERTAIN:
                 return finest, finest
@@ -116,7 +128,7 @@ class _Examiner(NamedTuple):
             best, finest = max(reading, best, key=_score), reading
         if _NEARLY <= best.score < ENOUGH:  # blur moves the edges of thin parts, less so in a smaller picture
             coarse = self.read(finest.pose, rough.level + 1)
-            if coarse.share > WHOLE and len(coarse.agreement) >= _FEWEST_EDGELS:
+            if coarse.share > WHOLE and coarse.score >= ENOUGH and len(coarse.agreement) >= _FEWEST_EDGELS:
                 return coarse, coarse
         return best, finest
 

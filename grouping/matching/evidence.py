@@ -1,8 +1,8 @@
 """From the misfit of each edgel to one score that means the same for every template.
 
-A pose has enough evidence in either of two ways. Most of the template's edges are there, roughly; or some
-patches of it are there so exactly that chance cannot explain them. Short of enough, the score says how near
-it came. Beyond, it rises from 0.5 to 1 with the share of the edges that agree.
+A pose has enough evidence in either of two ways. Some patches of the template are there so exactly that
+chance cannot explain them; or most of its edges are there roughly, and its tones correlate. Short of enough,
+the score says how near it came. Beyond, it rises from 0.5 to 1 with the share of the edges that agree.
 """
 
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 
 from grouping._jit import borrowing_kernel
 from grouping._typing import Bools, Floats
+from grouping.matching.correlation import correlate
 from grouping.matching.field import Field
 from grouping.matching.fit import LIKE, fit_pose, nearest_edge
 from grouping.matching.pose import MIXED, Limits, Pose, place, placed
@@ -30,16 +31,25 @@ _MIXED_DOUBT = 0.87  # on evidence of either polarity, which chance supplies mor
 _CLEAR = 0.15  # margin over enough, from which the score is the share alone
 _HIDDEN, _SHOWN = 0.25, 0.65  # rough agreement in a patch that is wholly covered, and wholly in view
 _FIT_EDGELS, _FIT_STEPS = 320, 4
+_UNUSED = Limits(0.0, 0.0, 1.0, 1.0)
+
+# A small view has many more places to fit by chance, so its edges alone need more proof.
+_SMALL, _UNAIDED_IF_SMALL = 44, 1.25  # px a side; proof
+# With less proof, the tones must correlate too: per proof, how well. A plain ground is itself evidence, while
+# a crop with one edge in it correlates with every edge.
+_NEEDED = (0.55, 0.68, 0.8), (0.995, 0.97, 0.85)
+_NEEDED_IF_PLAIN = (0.55, 0.8), (0.93, 0.87)
+_NEAR_MISS = 0.95
 
 # Sums over the edgels of a patch that lie inside the frame, and over those that agree exactly or roughly.
-_WORTH, _EXACT_WORTH, _CONTRAST, _ROUGH_CONTRAST = range(4)
+_WORTH, _EXACT_WORTH, _CONTRAST, _ROUGH_CONTRAST, _SEEN_CONTRAST = range(5)
 
 
 class Scratch(NamedTuple):
     """Work space for fitting and judging, and what the last judgement left in it."""
 
     system: Floats  # the normal equations
-    sums: Floats  # (patches, 4)
+    sums: Floats  # (patches, 5)
     agreement: Floats  # per edgel, from 0 to 1
     showing: Bools  # per patch
 
@@ -55,44 +65,54 @@ class Reading(NamedTuple):
     score: float
     share: float  # of the edges that agree, the strong ones counting more
     visible: float
+    gain: float  # the image's contrast over the template's, at the edges that agree
 
 
 def new_scratch(edgels: int) -> Scratch:
-    return Scratch(np.empty((4, 5)), np.empty((PATCHES**2, 4)), np.empty(edgels), np.empty(PATCHES**2, bool))
+    return Scratch(np.empty((4, 5)), np.empty((PATCHES**2, 5)), np.empty(edgels), np.empty(PATCHES**2, bool))
 
 
 def take_reading(field: Field, view: View, pose: Pose, limits: Limits | None) -> Reading:
     """Judge a pose, after refining it within `limits` if there are any."""
     scratch, steps = new_scratch(len(view.marks.x)), _FIT_STEPS if limits else 0
-    found = _fit_and_judge(field, view.marks, pose, limits or Limits(0.0, 0.0, 0.0, 0.0, 0.0), steps, scratch)
-    return Reading(field, view, Pose(*found[0]), scratch.agreement, scratch.showing, *found[1])
+    fitted, verdict = _fit_and_judge(field, view.marks, pose, limits or _UNUSED, steps, scratch)
+    pose, (score, proof, share, visible, gain) = Pose(*fitted), verdict
+    unaided = _UNAIDED_IF_SMALL if view.field.pixels.size < _SMALL**2 else 1.0
+    if score >= ENOUGH and proof < unaided:
+        needed = float(np.interp(proof, *(_NEEDED_IF_PLAIN if view.plain else _NEEDED)))
+        correlation = correlate(field, view.field, pose, view.masked)
+        if correlation < needed:
+            score = ENOUGH * max(proof / unaided, _NEAR_MISS * (1 - needed) / (1 - correlation))
+    return Reading(field, view, pose, scratch.agreement, scratch.showing, score, share, visible, gain)
 
 
 @borrowing_kernel
 def _fit_and_judge(
     field: Field, marks: Marks, pose: Pose, limits: Limits, steps: int, scratch: Scratch
-) -> tuple[tuple[float, ...], tuple[float, float, float]]:
+) -> tuple[tuple[float, ...], tuple[float, ...]]:
     pose = fit_pose(field, some_marks(marks, 0, _FIT_EDGELS), pose, limits, steps, scratch)
     return (pose.x, pose.y, pose.angle, pose.scale, pose.polarity), judge(field, marks, pose, scratch)
 
 
 @borrowing_kernel
-def judge(field: Field, marks: Marks, pose: Pose, scratch: Scratch) -> tuple[float, float, float]:
-    """Score, share and visible share."""
+def judge(field: Field, marks: Marks, pose: Pose, scratch: Scratch) -> tuple[float, ...]:
+    """Score by the edges alone, proof, share, visible share and gain. Proof is 1 at just beyond chance."""
     all_contrast = _add_up(field, marks, pose, scratch)
-    evidence, worth, inside, rough, visible = 0.0, 1e-9, 1e-9, 0.0, 0.0
+    evidence, worth, inside, rough, visible, seen = 0.0, 1e-9, 1e-9, 1e-9, 0.0, 0.0
     for patch, sums in enumerate(scratch.sums):
         evidence += max(0.0, sums[_EXACT_WORTH] - _CHANCE * sums[_WORTH])
         worth, inside, rough = worth + sums[_WORTH], inside + sums[_CONTRAST], rough + sums[_ROUGH_CONTRAST]
         shown = (sums[_ROUGH_CONTRAST] / (sums[_CONTRAST] + 1e-9) - _HIDDEN) / (_SHOWN - _HIDDEN)
         visible += sums[_CONTRAST] * min(max(shown, 0.0), 1.0)
+        seen += sums[_SEEN_CONTRAST]
         scratch.showing[patch] = shown > 0.5 or sums[_CONTRAST] == 0
     kept, share = inside / all_contrast, rough / all_contrast
     by_share = rough / inside / (_MOST + _MOST_IF_CUT * (1 - kept))
     by_evidence = evidence / max(_BEYOND_CHANCE * worth**0.25, _LEAST_SHOWN * worth / kept)
-    margin = max(by_share, by_evidence) * (_MIXED_DOUBT if pose.polarity == MIXED else 1.0)
+    doubt = _MIXED_DOUBT if pose.polarity == MIXED else 1.0
+    margin = max(by_share, by_evidence) * doubt
     score = ENOUGH * min(margin, 1.0) + (1 - ENOUGH) * share * min(max((margin - 1) / _CLEAR, 0.0), 1.0)
-    return score, share, visible / all_contrast
+    return score, by_evidence * doubt, share, visible / all_contrast, seen / rough
 
 
 @borrowing_kernel
@@ -117,4 +137,5 @@ def _add_up(field: Field, marks: Marks, pose: Pose, scratch: Scratch) -> float:
             sums[_EXACT_WORTH] += marks.worth[mark] * exact
             sums[_CONTRAST] += contrast
             sums[_ROUGH_CONTRAST] += contrast * rough
+            sums[_SEEN_CONTRAST] += (value >> 8) ** 2 * rough
     return total

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from grouping._threads import map_threads
 from grouping.matching.candidates import Candidate, Scene
+from grouping.matching.evidence import ENOUGH
+from grouping.matching.guess import best_guess
 from grouping.matching.harvest import Rough
 from grouping.matching.looks import Look
 from grouping.matching.plan import CLOSE_UP, GLANCE, SWEEP, Round, Task, tasks_of, useful_limits
@@ -44,7 +46,12 @@ class Finder:
             sieve.add(self._round(look, goal, SWEEP))
         if not sieve.has_certain():
             sieve.add(self._round(look, goal, CLOSE_UP))
-        return sieve.distinct()
+        found = sieve.distinct()
+        if goal.min_score == 0 and all(candidate.reading.score < ENOUGH for candidate in found):
+            fixed = goal.limits.leeway == 0 and goal.limits.smallest == goal.limits.largest
+            if (fixed or not found) and (guess := best_guess(look, self.scene, goal)):
+                return [guess, *(candidate for candidate in found if candidate.score < guess.score)]
+        return found
 
     def run(self, search: Search, job: Job) -> None:
         search.choose_test()

@@ -7,7 +7,7 @@ import numpy as np
 from grouping._jit import borrowing_kernel
 from grouping._typing import Floats
 from grouping.matching.claims import has_near
-from grouping.matching.evidence import MIXED_GAIN, WHOLE, Scratch, judge, new_scratch
+from grouping.matching.evidence import ENOUGH, MIXED_GAIN, WHOLE, Scratch, judge, new_scratch
 from grouping.matching.field import Field
 from grouping.matching.fit import fit_pose
 from grouping.matching.plan import Task
@@ -58,12 +58,12 @@ def _settle(
         pose = fit_pose(field, marks, fit_pose(field, own, pose, limits, 2, scratch), limits, 2, scratch)
         if has_near(settled[:count], pose, radius, apart):
             continue
-        score, share, _ = judge(field, marks, pose, scratch)
+        score, share = _rough_score(field, marks, pose, scratch)
         if mixed and share < WHOLE:
             other = fit_pose(
                 field, marks, Pose(pose.x, pose.y, pose.angle, pose.scale, MIXED), limits, 2, scratch
             )
-            its_score, its_share, _ = judge(field, marks, other, scratch)
+            its_score, its_share = _rough_score(field, marks, other, scratch)
             if its_share > share + MIXED_GAIN and its_score > score:
                 pose, score, share = other, its_score, its_share
         for column, value in enumerate((pose.x, pose.y, pose.angle, pose.scale, pose.polarity, score, share)):
@@ -72,6 +72,13 @@ def _settle(
         if in_vain == _PATIENCE:
             break
     return count
+
+
+@borrowing_kernel
+def _rough_score(field: Field, marks: Marks, pose: Pose, scratch: Scratch) -> tuple[float, float]:
+    """Score and share. Tones are not checked here, so a pose with little proof ranks below those with more."""
+    score, proof, share, _, _ = judge(field, marks, pose, scratch)
+    return min(score, ENOUGH + (1 - ENOUGH) * proof * share), share
 
 
 @borrowing_kernel

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from grouping._options import as_count, as_number, as_window
+from grouping._options import as_count, as_generator, as_number, as_range, as_window
 from grouping._picture import as_picture
 from grouping._typing import Seed
 from grouping.errors import InputError
@@ -124,7 +124,7 @@ def locate_with(
     most = math.inf if max_matches is None else as_count(max_matches, "max_matches")
     min_score = as_number(min_score, "min_score", high=1)
     picture = as_picture(image, channels)
-    templates = _as_templates(template, mask, channels)
+    templates = as_templates(template, mask, channels)
     outline = _as_outline(region, picture.shape)
     grey = picture.grey()
     if min(grey.shape) < _SMALLEST_IMAGE or not cv2.hasNonZero(grey):
@@ -164,38 +164,22 @@ def _is_accepted(candidate: Candidate, min_score: float) -> bool:
 
 
 def as_limits(angles: Any, scales: Any) -> Limits:
-    first, last = _as_range(angles, "angles")
-    smallest, largest = _as_range(scales, "scales")
+    first, last = as_range(angles, "angles")
+    smallest, largest = as_range(scales, "scales")
     if not 1e-3 <= smallest <= largest <= 1e3:
         raise InputError(f"scales must lie between 0.001 and 1000, not {scales!r}")
     middle = math.radians(math.remainder(first / 2 + last / 2, 360))
     return Limits(middle, math.radians(min(last / 2 - first / 2, 180)), smallest, largest)
 
 
-def _as_range(value: Any, name: str) -> tuple[float, float]:
-    try:
-        low, high = map(float, value if np.iterable(value) and not isinstance(value, str) else (value, value))
-    except (TypeError, ValueError):
-        low = high = math.nan
-    if not -math.inf < low <= high < math.inf:
-        raise InputError(
-            f"{name} must be a number, or two finite numbers with the lower first, not {value!r}"
-        )
-    return low, high
-
-
 def as_seed(rng: Seed) -> int:
     """A whole number as it is, since making a generator of it would take a twentieth of a quick search."""
     if isinstance(rng, int) and 0 <= rng < 2**32:
         return rng << 30
-    try:
-        return int(np.random.default_rng(rng).integers(2**62))
-    except (TypeError, ValueError) as error:
-        message = f"rng must be a whole number of 0 or more, a Generator or None, not {rng!r}"
-        raise InputError(message) from error
+    return int(as_generator(rng).integers(2**62))
 
 
-def _as_templates(given: Any, mask: Any, channels: str) -> list[Wanted]:
+def as_templates(given: Any, mask: Any, channels: str) -> list[Wanted]:
     def prepared(item: Any) -> Template:
         if not isinstance(item, Template):
             return Template(item, mask=mask, channels=channels)

@@ -8,8 +8,9 @@ import numpy as np
 from grouping._typing import Array, Bools, Floats
 from grouping.matching.evidence import Reading
 from grouping.matching.field import Field
-from grouping.matching.looks import Drawing, Look
+from grouping.matching.looks import Look
 from grouping.matching.pose import MIXED, Pose
+from grouping.matching.swatches import Drawing
 
 # Tones are shares of the template's contrast.
 _SAME_TONE = 0.17
@@ -20,7 +21,7 @@ _DIFFERENT = 0.03  # outline of the differences over the template's own, from wh
 
 _FEWEST_PIXELS = 3
 _CLUTTERED = 0.1  # share of the ground in foreign tones, from which ink there may be clutter showing through
-_CROSSING = 1.5  # how much more of the ink's edge a cover may touch where it comes out than where it goes in
+_CROSSING = 4  # how much more of the ink's edge a cover may touch where it comes out than where it goes in
 
 
 def differs_in_shape(look: Look, reading: Reading) -> bool:
@@ -29,9 +30,11 @@ def differs_in_shape(look: Look, reading: Reading) -> bool:
     A cover reaches in from outside, or has tones of its own. What is left is drawn in the template's own
     ink and ground, and so is part of the thing itself.
     """
-    drawing = None if reading.pose.polarity == MIXED else look.drawing(reading.view)
-    seen = None if drawing is None else _seen_as_drawing(drawing, reading)
-    if drawing is None or seen is None:
+    if not look.plain or reading.pose.polarity == MIXED:
+        return False
+    drawing = look.drawing(reading.view)
+    seen = _seen_as_drawing(drawing, reading)
+    if seen is None:
         return False
     expected = drawing.tones
     # A pixel of slack either way forgives blur and small misfits.

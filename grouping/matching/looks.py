@@ -2,37 +2,25 @@
 
 import math
 from functools import cached_property
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from grouping._picture import Picture, as_picture
-from grouping._typing import Bools, Bytes, Floats
+from grouping._typing import Bytes
 from grouping.matching.field import FAINTEST, Pyramid, gradient_of
 from grouping.matching.prior import Index, make_index
+from grouping.matching.swatches import SURROUND, Drawing, Swatches, border_of, make_drawing, make_swatches
 from grouping.matching.symmetry import Symmetry, find_symmetry
-from grouping.matching.views import SIZES_PER_OCTAVE, View, make_view, resample
+from grouping.matching.views import KNOWN, SIZES_PER_OCTAVE, View, make_view, margin_of, resample
 
 _CLEAR_MARGIN = 2  # px of transparency added, so that a shape that touches its frame has an outline there
 _SYMMETRY_SIDES = 18, 48  # px, at least, of the views in which it is first suspected, and then checked
 _SYMMETRY_EDGELS = 40
 _SOLID = 5  # px; across thinner ink, an edge of the other polarity is just the far side
-_SURROUND = 3  # px around a view, to see whether something reaches in from outside
 _PLAIN = 24  # grey levels within which a border counts as one tone
 _ONE_COLOUR = 12  # grey levels (rms) within which a flattened picture is its alpha and nothing more
 _RICH = 2.0  # inner edges over outline, above which transparency is a cut-out and not a shape
-
-
-class Drawing(NamedTuple):
-    """A view, with a wider surround, in tones from 0 for the ground to 1 for the ink."""
-
-    tones: Floats
-    least: Floats  # of each pixel and its neighbours
-    most: Floats
-    known: Bools
-    left: float  # template px from the template's middle
-    top: float
 
 
 class Look:
@@ -52,11 +40,12 @@ class Look:
         self._grey, self._known = Pyramid(grey), None if known is None else Pyramid(known)
         self._views: dict[int, View] = {}
         self._drawings: dict[float, Drawing] = {}
+        self._swatches: dict[int, Swatches] = {}
         self._indexes: dict[tuple[tuple[int, ...], bool], Index] = {}
-        border = np.sort(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+        border = np.sort(border_of(grey))
         self.ground = int(border[len(border) // 2])
         self.plain = int(border[-1 - len(border) // 8]) - int(border[len(border) // 8]) <= _PLAIN
-        self.margin = 2 if self.plain else 1
+        self.margin = margin_of(self.plain)
 
     @cached_property
     def extent(self) -> float:
@@ -76,7 +65,7 @@ class Look:
     def view(self, size: int) -> View:
         """The view at a zoom of ``2 ** (size / SIZES_PER_OCTAVE)``."""
         if size not in self._views:
-            self._views[size] = make_view(self._grey, self._known, zoom_of(size), self.margin)
+            self._views[size] = make_view(self._grey, self._known, zoom_of(size), self.plain)
         return self._views[size]
 
     @cached_property
@@ -86,30 +75,19 @@ class Look:
             coarse -= 1
         return find_symmetry(self.view(size_at(1, coarse)), lambda: self.view(size_at(1, fine)))
 
-    @cached_property
-    def ground_colour(self) -> Bytes:
-        pixels = self.picture.pixels
-        return np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
+    def swatches(self, size: int) -> Swatches:
+        if size not in self._swatches:
+            self._swatches[size] = make_swatches(self.picture, self.known, self.plain, zoom_of(size))
+        return self._swatches[size]
 
-    def drawing(self, view: View) -> Drawing | None:
-        """A view as ink on a plain ground; None if the template is not that."""
-        step = view.field.step
-        if self.plain and step not in self._drawings:
-            surround = [_SURROUND] * 4
-            tones = cv2.copyMakeBorder(view.field.pixels, *surround, cv2.BORDER_REPLICATE) - np.float32(
-                self.ground
+    def drawing(self, view: View) -> Drawing:
+        zoom = 1 / view.field.step
+        if zoom not in self._drawings:
+            known = (
+                None if self._known is None else resample(self._known, zoom, self.margin + SURROUND) >= KNOWN
             )
-            extreme = tones.flat[abs(tones).argmax()] or 1
-            inks = np.sort(tones[tones / extreme > 0.6])
-            tones /= inks[len(inks) // 2] if len(inks) else 1
-            known = np.ones(tones.shape, bool)
-            if self._known is not None:
-                known = resample(self._known, 1 / step, self.margin + _SURROUND) >= 224
-            left, top = view.field.left - _SURROUND * step, view.field.top - _SURROUND * step
-            self._drawings[step] = Drawing(
-                tones, cv2.erode(tones, None), cv2.dilate(tones, None), known, left, top
-            )
-        return self._drawings.get(step)
+            self._drawings[zoom] = make_drawing(view, self.ground, known)
+        return self._drawings[zoom]
 
     def is_solid(self, scale: float) -> bool:
         """Whether it is a thick shape on a plain ground, which clutter may outline in either polarity."""

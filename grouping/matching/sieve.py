@@ -49,7 +49,8 @@ class Sieve:
             if not goal.wanted(rough.pose) or self._is_repeat(rough):
                 continue
             candidate = examine(self._look, rough, self._scene, goal.limits)
-            in_vain = 0 if candidate.reading.score >= min(ENOUGH, goal.min_score or ENOUGH) else in_vain + 1
+            enough = min(ENOUGH, goal.min_score or ENOUGH)
+            in_vain = 0 if candidate.reading.score >= enough else in_vain + (rough.score < ENOUGH)
             if goal.wanted(candidate.pose):
                 self._keep(candidate, rough)
 

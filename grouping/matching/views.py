@@ -26,6 +26,7 @@ from grouping.matching.field import (
 )
 
 SIZES_PER_OCTAVE = 4
+KNOWN = 224  # of 255; where a resampled mask is lower, masked pixels have leaked in
 PATCHES = 6  # a side: cover is judged patch by patch
 
 _SMOOTHING = 1.45  # px of the view: the reach of the bell that smooths like a level of the pyramid
@@ -63,6 +64,8 @@ class View(NamedTuple):
     field: Field  # placed relative to the template's middle
     marks: Marks
     length: int  # px of edges, about
+    plain: bool  # the template lies on a plain ground
+    masked: bool  # its gradient is zero where, and only where, it is masked out
 
 
 def resample(pyramid: Pyramid, zoom: float, margin: int) -> Bytes:
@@ -107,12 +110,19 @@ def _shrink_rows(source: Bytes, first: float, step: float, sums: Floats, transpo
             transposed[column, row] = np.int32(sums[column] * (np.float32(1) / total) + np.float32(0.5))
 
 
-def make_view(grey: Pyramid, known: Pyramid | None, zoom: float, margin: int) -> View:
+def margin_of(plain: bool) -> int:
+    """Pixels added around a view, so that edges near the border count. A plain ground surely goes on."""
+    return 2 if plain else 1
+
+
+def make_view(grey: Pyramid, known: Pyramid | None, zoom: float, plain: bool) -> View:
     """`known` is 255 where the template counts and 0 where it is masked out."""
+    margin = margin_of(plain)
     pixels = resample(grey, zoom, margin)
     gradient = gradient_of(pixels)
     if known is not None:
-        gradient[cv2.erode(resample(known, zoom, margin), None) < 224] = 0
+        gradient[1:-1, 1:-1] |= 1
+        gradient[cv2.erode(resample(known, zoom, margin), None) < KNOWN] = 0
     height, width = pixels.shape
     field = Field(gradient, pixels, (1 - width) / 2 / zoom, (1 - height) / 2 / zoom, 1 / zoom)
     cell = max(1, round(math.sqrt(pixels.size) / _CELLS))
@@ -121,7 +131,7 @@ def make_view(grey: Pyramid, known: Pyramid | None, zoom: float, margin: int) ->
     marks = new_marks(count)
     _describe_edgels(field, places, marks)
     _weigh_edgels(marks, _LINE_WIDTH / zoom, np.zeros(_LINE_DIRECTIONS * _LINE_OFFSETS, np.int64))
-    return View(field, marks, count * cell)
+    return View(field, marks, count * cell, plain, known is not None)
 
 
 @borrowing_kernel

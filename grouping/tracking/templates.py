@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from grouping._picture import Picture
-from grouping.matching.locator import _as_templates, locate
+from grouping.matching.locator import as_templates, locate
 from grouping.matching.result import Match
 from grouping.matching.template import Template
 
@@ -14,7 +14,7 @@ class TemplateQuarry:
     """The options are those of `locate`."""
 
     def __init__(self, target: Any, channels: str, *, mask: Any = None, **options: Any) -> None:
-        self._templates = {label: template for template, label in _as_templates(target, mask, channels)}
+        self._templates = {label: template for template, label in as_templates(target, mask, channels)}
         self._wanted = self._templates.get(None, self._templates)
         self._options = options
         anywhere = {name: value for name, value in options.items() if name != "region"}
