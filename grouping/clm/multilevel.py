@@ -34,6 +34,7 @@ def run_multilevel(problem: Problem, settings: Settings, rng: np.random.Generato
 
 
 def _only(problem: Problem, chosen: Bools) -> Problem:
+    """The problem of the chosen agents alone."""
     singles = single_agents(chosen)
     kept, unused = singles.members, problem.diagonal
     return problem._replace(
@@ -80,6 +81,8 @@ def _add_loners(others: Outcome, problem: Problem, J: float, loners: Bools) -> O
 
 
 class _Run:
+    """One run: what its levels share, and the steps that it has recorded."""
+
     def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
         self.problem, self.settings, self.J, self.rng = problem, settings, settings.J, rng
         self.stream = new_stream(rng)
@@ -122,9 +125,8 @@ class _Run:
         """Choose layers at this level, then as groups at the levels above, then here again."""
         self._choose(level, labels)
         groups = connected_groups(level.graph, labels)
-        if (
-            groups.start[-1] == len(groups.start) - 1 or len(self.merges) == _MAX_LEVELS
-        ):  # all groups are of one
+        all_single = groups.start[-1] == len(groups.start) - 1
+        if all_single or len(self.merges) == _MAX_LEVELS:
             return labels
         if self.rules.layers == OPEN:
             group_labels: Ints = np.arange(len(groups.start) - 1, dtype=np.int32)

@@ -11,7 +11,8 @@ from grouping._typing import Floats, Ints
 
 @dataclass(frozen=True, eq=False, repr=False)
 class History:
-    """The steps of a run, from its start to its result.
+    """The steps of a run, from its start to its result: every tenth sweep, or for the multilevel method
+    every sweep at any level in which an agent moved.
 
     Attributes
     ----------

@@ -23,14 +23,16 @@ _CROWDING = 1.05
 # J over the largest sum of parameters: activities are then 1 to within 1e-4, and count machines.
 _STIFFNESS = 1e4
 # Machines times tasks, summed over the quick runs that follow the two long ones: small cases get many.
-_ATTEMPT_BUDGET = 1440
-_MAX_ATTEMPTS = 60
+_ATTEMPT_BUDGET = 3600
+_MAX_ATTEMPTS = 150
 # Sweeps in which teams take shape, and then in which their members commit. More gained nothing.
 _SHAPING_SWEEPS, _COMMITTING_SWEEPS = 450, 50
 # In units of μ: the finest difference that annealing resolves.
 _COLDEST = 0.01
-# T over the crowding, by sweep, in a quick run: members can trade teams, yet the start is not forgotten.
-_TRADING = np.repeat([1, 1, 0.9, 0.6], 10)
+# T over the crowding in a quick run: its course by sweep, and the range of a factor drawn for each task.
+# Near 1 members can trade teams; below it more of the random start survives. Cases differ in their need.
+_QUICK_COURSE = np.repeat([1, 0.7], 10)
+_QUICK_HEAT = (0.5, 1.2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,7 +148,7 @@ def assign_tasks(
         Your own ``evaluate(resources, needs)``, giving μ from 0 (unsuitable) to 1.
     attempts : int, optional
         The runs to take the best of: two long ones, then quick ones from random starts. By default
-        from 60 for a few machines down to 2 for hundreds.
+        from 150 for a few machines down to 2 for hundreds.
     rng : int, numpy.random.Generator or None
 
     Returns
@@ -258,7 +260,7 @@ def _plans(cluster: _Cluster, rng: np.random.Generator) -> Iterator[dict[str, An
         yield {"annealing": np.vstack([shaping, np.linspace(crowding, 0, _COMMITTING_SWEEPS)])}
     while True:
         yield {
-            "annealing": np.outer(_TRADING, crowding),
+            "annealing": np.outer(_QUICK_COURSE, crowding * rng.uniform(*_QUICK_HEAT, len(crowding))),
             "start": rng.dirichlet(np.ones(len(crowding)), len(cluster.speed)),
         }
 
