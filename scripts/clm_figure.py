@@ -15,7 +15,7 @@ from scripts.crossing_circles import SIDE, crossing_circles, group_circles
 PAPER_METHODS: tuple[Any, ...] = ("synchronous", "asynchronous", "agent")
 
 COLOURS = np.array([(0, 114, 178), (213, 94, 0), (0, 158, 115), (204, 121, 167), (205, 205, 205)]) / 255
-SHOWN_STEPS = (4, 6, -1)  # of the agents' history: before the layers part, as they do, and at rest
+SHOWN_STEPS = (11, 15, -1)  # of the agents' history: as the layers part, before clutter decides, at rest
 STROKE = 6.5  # px
 DPI = 90
 
