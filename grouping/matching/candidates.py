@@ -3,14 +3,13 @@
 import math
 from typing import NamedTuple
 
-from grouping._picture import Picture
 from grouping.matching.colour import differs_in_colour
 from grouping.matching.evidence import ENOUGH, MIXED_GAIN, WHOLE, Reading, take_reading
-from grouping.matching.field import Pyramid
 from grouping.matching.harvest import Rough
 from grouping.matching.lookalikes import differs_in_shape
 from grouping.matching.looks import Look, size_at
 from grouping.matching.pose import MIXED, Limits, Pose
+from grouping.matching.scene import Scene
 from grouping.matching.symmetry import NO_SYMMETRY, lost_share, rival_poses, smallest_turn
 
 CERTAIN = 0.85  # a score that needs no second opinion
@@ -30,14 +29,6 @@ _FEWEST_EDGELS = 40  # in a view that is to overrule a larger one
 _SHAPE_SIDE = 48  # px
 _SHARP = 0.85  # of their contrast, which the edges of a sharp image keep at the next finer level
 _LOOKALIKE = 0.9 * ENOUGH  # times its score, so that it never has enough
-
-
-class Scene(NamedTuple):
-    """The image, as every template in a search sees it."""
-
-    picture: Picture
-    pyramid: Pyramid
-    match_colour: bool
 
 
 class Candidate(NamedTuple):
@@ -61,6 +52,13 @@ def examine(look: Look, rough: Rough, scene: Scene, limits: Limits) -> Candidate
         if mixed.share > rough.share + MIXED_GAIN:
             return max(found, examiner.descend(rough._replace(pose=mixed.pose)), key=lambda each: each.score)
     return found
+
+
+def sharpened(candidate: Candidate, usual: Look, scene: Scene, limits: Limits) -> Candidate:
+    """A part found by its smoothness, with its pose fitted to what edges it has."""
+    examiner, pose = _Examiner(usual, scene, limits), candidate.pose._replace(polarity=MIXED)
+    level = usual.level_for(pose.scale, _LARGEST_JUDGED / 2)
+    return candidate._replace(pose=examiner.read(examiner.read(pose, level + 1).pose, level).pose)
 
 
 class _Examiner(NamedTuple):
@@ -89,7 +87,7 @@ class _Examiner(NamedTuple):
         pose = smallest_turn(pose, look.symmetry, limits)
         if look.symmetry.order != 1:
             best = take_reading(best.field, best.view, pose, None)
-        if self.scene.match_colour and differs_in_colour(look, self.scene.picture, best):
+        if self._differs_in_colour(best):
             return Candidate(look, pose, best, OTHER_COLOUR)
         return Candidate(look, pose, best, OTHER_SHAPE if self._differs_in_shape(best) else None)
 
@@ -111,7 +109,7 @@ class _Examiner(NamedTuple):
             width, height = width * cos + height * sin, width * sin + height * cos
         else:  # it may yet be turned
             width = height = math.hypot(width, height)
-        field = self.scene.pyramid.window(level, pose.x, pose.y, width, height)
+        field = self.scene.pyramid(self.look.plane).window(level, pose.x, pose.y, width, height)
         return take_reading(field, view, pose, self.limits)
 
     def _judge(self, rough: Rough, finer_levels: list[int]) -> tuple[Reading, Reading]:
@@ -137,7 +135,12 @@ class _Examiner(NamedTuple):
         field, view = reading.field, reading.view
         rivals = rival_poses(field, view, reading.pose, self.look.symmetry, self.limits)
         readings = [reading, *(take_reading(field, view, rival, self.limits) for rival in rivals)]
-        return min(readings, key=lost_share) if rivals else reading
+        if not rivals:
+            return reading
+        return min(readings, key=lambda each: (self._differs_in_colour(each), lost_share(each)))
+
+    def _differs_in_colour(self, reading: Reading) -> bool:
+        return self.scene.match_colour and differs_in_colour(self.look, self.scene.picture, reading)
 
 
 def _score(reading: Reading) -> float:

@@ -5,17 +5,20 @@ import math
 from typing import NamedTuple
 
 from grouping._threads import map_threads
-from grouping.matching.candidates import Candidate, Scene
+from grouping.matching.candidates import Candidate, sharpened
 from grouping.matching.evidence import ENOUGH
 from grouping.matching.guess import best_guess
 from grouping.matching.harvest import Rough
 from grouping.matching.looks import Look
-from grouping.matching.plan import CLOSE_UP, GLANCE, SWEEP, Round, Task, tasks_of, useful_limits
+from grouping.matching.plan import CLOSE_UP, GLANCE, LAST_RESORT, SWEEP, Round, Task, tasks_of, useful_limits
+from grouping.matching.scene import Plane, Scene
 from grouping.matching.search import Search
 from grouping.matching.sieve import Goal, Sieve
 from grouping.matching.sightings import CELL, Sightings, find_sightings
+from grouping.matching.template import Template
 
 _BAND_DRAWS = 16384  # cells searched by one swarm; fixed, so that results do not depend on threads
+_SPARE_SCORE = 0.8
 _LEAST_ROWS = 8  # of cells in a band
 
 
@@ -23,6 +26,7 @@ class Job(NamedTuple):
     """The work of one swarm."""
 
     number: int
+    plane: Plane
     task: Task
     band: range  # rows of cells
 
@@ -34,10 +38,24 @@ class Finder:
 
     def __init__(self, scene: Scene, seed: int) -> None:
         self.scene, self._seed, self._numbers = scene, seed, itertools.count()
-        self._sightings: dict[tuple[int, int, int], Sightings] = {}
+        self._sightings: dict[tuple[int, ...], Sightings] = {}
 
-    def find(self, look: Look, goal: Goal) -> list[Candidate]:
-        """Candidates, accepted or not, one to an object."""
+    def find(self, template: Template, goal: Goal) -> list[list[Candidate]]:
+        """Per look, its candidates, accepted or not, one to an object."""
+        found = [self._find_look(look, goal) for look in template.looks]
+        if any(candidate.reading.score >= ENOUGH for candidate in itertools.chain(*found)):
+            return found
+        usual = template.looks[0]
+        for spare in template.spare_looks:
+            if candidates := self._find_spare(spare, usual, goal):
+                return [*found, candidates]
+        if goal.min_score == 0:
+            fixed = goal.limits.leeway == 0 and goal.limits.smallest == goal.limits.largest
+            if (fixed or not any(found)) and (guess := best_guess(usual, self.scene, goal)):
+                return [[guess, *(candidate for candidate in found[0] if candidate.score < guess.score)]]
+        return found
+
+    def _find_look(self, look: Look, goal: Goal) -> list[Candidate]:
         goal = goal._replace(limits=useful_limits(look, goal.limits))
         sieve = Sieve(look, self.scene, goal)
         if goal.max_matches < math.inf:
@@ -46,11 +64,18 @@ class Finder:
             sieve.add(self._round(look, goal, SWEEP))
         if not sieve.has_certain():
             sieve.add(self._round(look, goal, CLOSE_UP))
-        found = sieve.distinct()
-        if goal.min_score == 0 and all(candidate.reading.score < ENOUGH for candidate in found):
-            fixed = goal.limits.leeway == 0 and goal.limits.smallest == goal.limits.largest
-            if (fixed or not found) and (guess := best_guess(look, self.scene, goal)):
-                return [guess, *(candidate for candidate in found if candidate.score < guess.score)]
+        return sieve.distinct()
+
+    def _find_spare(self, spare: Look, usual: Look, goal: Goal) -> list[Candidate]:
+        """A last resort has to be certain of what it finds."""
+        if spare.plane != Plane.ROUGHNESS and self.scene.picture.pixels.ndim == 2:
+            return []
+        goal = goal._replace(limits=useful_limits(spare, goal.limits))
+        sieve = Sieve(spare, self.scene, goal)
+        sieve.add(self._round(spare, goal, LAST_RESORT))
+        found = [candidate for candidate in sieve.distinct() if candidate.reading.score >= _SPARE_SCORE]
+        if spare.plane == Plane.ROUGHNESS:
+            return [sharpened(candidate, usual, self.scene, goal.limits) for candidate in found]
         return found
 
     def run(self, search: Search, job: Job) -> None:
@@ -61,15 +86,16 @@ class Finder:
         """The harvest of one round, best first."""
         jobs = []
         for task in tasks_of(look, goal.limits, plan):
-            height, width = self.scene.pyramid.field(task.level).gradient.shape
+            height, width = self.scene.pyramid(look.plane).field(task.level).gradient.shape
             rows = max(_LEAST_ROWS, _BAND_DRAWS * task.stride * CELL // width)
             bands = (range(top, top + rows) for top in range(0, height // CELL, rows))
-            jobs += [Job(next(self._numbers), task, band) for band in bands]
+            jobs += [Job(next(self._numbers), look.plane, task, band) for band in bands]
         return sorted(itertools.chain(*map_threads(self._harvest, jobs)), reverse=True)
 
     def _harvest(self, job: Job) -> list[Rough]:
         task = job.task
-        field, key = self.scene.pyramid.field(task.level), (task.level, task.stride, job.band.start)
+        field = self.scene.pyramid(job.plane).field(task.level)
+        key = (job.plane, task.level, task.stride, job.band.start)
         if key not in self._sightings:
             self._sightings[key] = find_sightings(field.gradient, job.band, task.stride)
         if len(self._sightings[key].place) == 0:

@@ -5,14 +5,14 @@ from typing import Any
 
 from grouping._picture import as_picture
 from grouping._typing import Seed
-from grouping.matching.candidates import CERTAIN, Candidate, Scene, examine
-from grouping.matching.field import Pyramid
+from grouping.matching.candidates import CERTAIN, Candidate, examine
 from grouping.matching.harvest import Rough
 from grouping.matching.locator import as_match, as_seed
 from grouping.matching.looks import Look
 from grouping.matching.plan import CLOSE_UP, SWEEP, Round, tasks_of
 from grouping.matching.pose import REVERSED, SAME, Limits, Pose
 from grouping.matching.result import Match
+from grouping.matching.scene import Scene
 from grouping.matching.search import Search
 from grouping.matching.sightings import CELL, find_sightings
 from grouping.matching.template import Template
@@ -69,12 +69,8 @@ class Follower:
         reach = expected.scale * math.hypot(*self._template.size) * (_ZOOM / 2 + _SHIFT / math.sqrt(2))
         left, top = max(0, int(expected.x - reach)), max(0, int(expected.y - reach))
         window = slice(top, max(0, int(expected.y + reach))), slice(left, max(0, int(expected.x + reach)))
-        part = picture.cropped(window)
-        found = None
-        if part.pixels.size:
-            found = self._search(
-                Scene(picture, Pyramid(part.grey(), left, top), self._match_colour), expected
-            )
+        in_frame = picture.pixels[window].size > 0
+        found = self._search(Scene(picture, window, self._match_colour), expected) if in_frame else None
         if found is None:
             self._velocity, self._agents = 0j, [self._pose]
             return None
@@ -112,7 +108,7 @@ class Follower:
         """Search with the last frame's agents among fresh ones, and keep those that end active."""
         harvest = []
         for task in tasks_of(look, limits, plan):
-            field = scene.pyramid.field(task.level)
+            field = scene.pyramid(look.plane).field(task.level)
             sightings = find_sightings(field.gradient, range(len(field.gradient) // CELL), task.stride)
             if len(sightings.place):
                 self._seed += 1

@@ -10,11 +10,13 @@ import cv2
 import numpy as np
 
 from grouping._typing import Bytes, Floats
-from grouping.matching.candidates import Candidate, Scene
+from grouping.matching.candidates import Candidate
 from grouping.matching.evidence import take_reading
 from grouping.matching.looks import Look, size_at
 from grouping.matching.pose import SAME, Pose, allowed_angle, allowed_scale
+from grouping.matching.scene import Scene
 from grouping.matching.sieve import Goal
+from grouping.matching.views import margin_of
 
 _SIDE = 48  # px; the template is compared at the level where it is from one to two times this size
 _SMOOTHING = 0.8  # px, before slopes are taken
@@ -25,8 +27,8 @@ def best_guess(look: Look, scene: Scene, goal: Goal) -> Candidate | None:
     """The place that correlates best with the template, as upright and as near its own size as allowed."""
     angle, scale = allowed_angle(0.0, goal.limits), allowed_scale(1.0, goal.limits)
     level = max(0, math.floor(math.log2(look.extent * scale / _SIDE)))
-    field, view = scene.pyramid.field(level), look.view(size_at(scale, level))
-    template = _posed(view.field.pixels, angle, scale * view.field.step / field.step, look.margin)
+    field, view = scene.pyramid(look.plane).field(level), look.view(size_at(scale, level))
+    template = _posed(view.field.pixels, angle, scale * view.field.step / field.step, margin_of(look.plain))
     height, width = template.shape
     if height > field.pixels.shape[0] or width > field.pixels.shape[1]:
         return None

@@ -76,7 +76,7 @@ def _settle(
 
 @borrowing_kernel
 def _rough_score(field: Field, marks: Marks, pose: Pose, scratch: Scratch) -> tuple[float, float]:
-    """Score and share. Tones are not checked here, so a pose with little proof ranks below those with more."""
+    """Score and share. Tones are not checked here, so a pose with little proof must rank low."""
     score, proof, share, _, _ = judge(field, marks, pose, scratch)
     return min(score, ENOUGH + (1 - ENOUGH) * proof * share), share
 

@@ -11,12 +11,12 @@ from grouping._options import as_count, as_generator, as_number, as_range, as_wi
 from grouping._picture import as_picture
 from grouping._typing import Seed
 from grouping.errors import InputError
-from grouping.matching.candidates import TOO_LITTLE, Candidate, Scene
+from grouping.matching.candidates import TOO_LITTLE, Candidate
 from grouping.matching.evidence import ENOUGH
-from grouping.matching.field import Pyramid
 from grouping.matching.finder import Finder
 from grouping.matching.pose import Limits, Pose
 from grouping.matching.result import Match, Matches
+from grouping.matching.scene import Scene
 from grouping.matching.sieve import Goal
 from grouping.matching.template import Template
 
@@ -126,22 +126,22 @@ def locate_with(
     picture = as_picture(image, channels)
     templates = as_templates(template, mask, channels)
     outline = _as_outline(region, picture.shape)
-    grey = picture.grey()
-    if min(grey.shape) < _SMALLEST_IMAGE or not cv2.hasNonZero(grey):
+    if min(picture.shape) < _SMALLEST_IMAGE or not cv2.hasNonZero(
+        picture.pixels.reshape(picture.shape[0], -1)
+    ):
         return Matches()
     templates = _those_that_fit(templates, picture.shape, limits)
-
-    pyramid = Pyramid(grey)
-    inside: Callable[[Pose], bool] = _anywhere
+    window, inside = None, None
     if outline is not None:
         reach = limits.largest * max(math.hypot(*wanted.template.size) for wanted in templates) / 2
         low, high = outline.min(axis=0) - reach, outline.max(axis=0) + reach
-        rows, columns = as_window((*low, *(high - low)), picture.shape)
-        pyramid, inside = Pyramid(grey[rows, columns], columns.start, rows.start), _inside(outline)
+        window, inside = as_window((*low, *(high - low)), picture.shape), _inside(outline)
 
-    finder = make_finder(Scene(picture, pyramid, bool(match_colour)), as_seed(rng))
-    goal = Goal(limits, most, min_score, inside)
-    found = [(wanted, finder.find(look, goal)) for wanted in templates for look in wanted.template.looks]
+    finder = make_finder(Scene(picture, window, bool(match_colour)), as_seed(rng))
+    goal = Goal(limits, most, min_score, inside or _anywhere)
+    found = [
+        (wanted, candidates) for wanted in templates for candidates in finder.find(wanted.template, goal)
+    ]
     groups = [
         [as_match(candidate, *wanted) for candidate in candidates if _is_accepted(candidate, min_score)]
         for wanted, candidates in found
@@ -154,7 +154,7 @@ def locate_with(
         if not _is_accepted(each, min_score)
     ]
     if rejected:
-        closest, wanted = max(rejected, key=lambda pair: pair[0].score)
+        closest, wanted = max(rejected, key=lambda pair: pair[0].reading.score)
         matches.best_rejected = as_match(closest, *wanted, rejection=closest.lookalike or TOO_LITTLE)
     return matches
 

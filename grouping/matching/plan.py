@@ -1,7 +1,8 @@
 """Where to search, and how hard: the rounds of a search, and the pyramid levels that each one visits."""
 
-import math
 from typing import NamedTuple
+
+import numpy as np
 
 from grouping.matching.looks import Look, size_at, zoom_of
 from grouping.matching.pose import Limits
@@ -20,6 +21,7 @@ class Round(NamedTuple):
 GLANCE = Round(side=18, draws=12, faintest=0.6, quartered=False, mixed=False)
 SWEEP = Round(side=24, draws=60, faintest=0.4, quartered=False, mixed=True)
 CLOSE_UP = Round(side=48, draws=80, faintest=0.5, quartered=True, mixed=True)
+LAST_RESORT = Round(side=24, draws=40, faintest=0.6, quartered=False, mixed=False)
 
 
 class Task(NamedTuple):
@@ -33,23 +35,28 @@ class Task(NamedTuple):
     mixed: bool
 
 
-_ENOUGH_EDGELS = 40  # with fewer, the template's detail needs a finer level
-_SMALLEST = 9.5  # px; smaller copies are searched only if the caller's scales allow nothing else
+_SMALLEST = 9.5  # px; below it a shrunken copy is a smudge that fits anywhere
+_RAMP = 0.6  # share of a view that is about as steep as its steepest edge, if it is a mere ramp
 
 
 def has_structure(look: Look) -> bool:
-    return len(look.view(size_at(1, _level_for(look, 1, GLANCE.side))).marks.x) >= FEWEST_EDGELS
+    view = look.view(size_at(1, look.level_for(1, GLANCE.side)))
+    if len(view.marks.x) < FEWEST_EDGELS:
+        return False
+    steep = int(0.9 * view.marks.strength.max()) << 8
+    return bool(np.count_nonzero(view.field.gradient >= steep) < _RAMP * view.field.gradient.size)
 
 
 def useful_limits(look: Look, limits: Limits) -> Limits:
     """The limits without the scales at which the template is too small to recognise."""
-    return limits._replace(smallest=min(max(limits.smallest, _SMALLEST / look.extent), limits.largest))
+    smallest = max(limits.smallest, min(_SMALLEST / look.extent, 1.0))
+    return limits._replace(smallest=min(smallest, limits.largest))
 
 
 def tasks_of(look: Look, limits: Limits, plan: Round) -> list[Task]:
     sizes: dict[int, tuple[int, ...]] = {}
     for size in range(size_at(limits.smallest, 0), size_at(limits.largest, 0) + 1):
-        level = _level_for(look, zoom_of(size), plan.side)
+        level = look.level_for(zoom_of(size), plan.side)
         sizes[level] = (*sizes.get(level, ()), size_at(zoom_of(size), level))
     mixed = plan.mixed and look.is_solid(limits.largest)
     tasks = []
@@ -61,10 +68,3 @@ def tasks_of(look: Look, limits: Limits, plan: Round) -> list[Task]:
                 Task(level, max(1, round(cells / plan.draws)), entries, limits, plan.faintest, mixed)
             )
     return tasks
-
-
-def _level_for(look: Look, scale: float, side: float) -> int:
-    level = max(0, math.floor(math.log2(look.extent * scale / side)))
-    while level and (size := size_at(scale, level)) < 0 and len(look.view(size).marks.x) < _ENOUGH_EDGELS:
-        level -= 1
-    return level

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping.matching.candidates import CERTAIN, Candidate, Scene, examine
+from grouping.matching.candidates import CERTAIN, Candidate, examine
 from grouping.matching.claims import Claims
 from grouping.matching.evidence import ENOUGH
 from grouping.matching.harvest import Rough
 from grouping.matching.looks import Look, size_at
 from grouping.matching.pose import Limits, Pose
+from grouping.matching.scene import Scene
 
 _PATIENCE = 4  # poses examined in vain, in a row, before the rest of a harvest is left
 _WORTH_A_LOOK = 0.2  # the least rough score that a closer look has been seen to redeem

@@ -5,26 +5,34 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from grouping._jit import borrowing_kernel
-from grouping._typing import Floats
+from grouping._typing import Bytes, Floats
 from grouping.matching.evidence import Reading, take_reading
 from grouping.matching.field import Field, agrees, place_of, read, signed
-from grouping.matching.pose import Limits, Pose, allowed_angle, place, placed, turned
+from grouping.matching.pose import SAME, Limits, Pose, allowed_angle, place, placed, turned
 from grouping.matching.views import Marks, View
 
+_ITSELF = Pose(0.0, 0.0, 0.0, 1.0, SAME)
 _ANY_ANGLE = Limits(0.0, math.pi, 1.0, 1.0)
 _ROUGH_TURNS = np.radians(np.arange(30.0, 181, 6))
 _DEGREES = np.radians(np.arange(360.0))
 _ROUGHLY_ALIKE, _ALIKE = 0.55, 0.6  # shares of edgels that agree after a turn, about a rough and a true pivot
 _LEAST_CHORD = 0.1  # a fit that slid back to no turn shows no pivot
+_SMALL_TURN = 0.1  # is taken off the share of the smallest turn, since a large one fixes the pivot better
 _SAMPLE = 64  # edgels that are enough to measure such a share
-_MOST_LOST = 0.012  # share of the strong edgels that a true symmetry may leave without a partner
+_CHANGED = 0.33  # of the contrast; highlights and shadows change a pixel by less
+_MOST_CHANGED = 0.007  # pixels that a true symmetry may change, per px of edge
 _STRONG = 0.55  # of the greatest strength: a third of its contrast
 _HIGHEST_ORDER = 72
-_NEARLY_AS_GOOD = 0.85
-_OUT_OF_REACH, _DISTINCT = math.radians(3), math.radians(20)
+_NEARLY_AS_GOOD, _BETTER = (
+    0.85,
+    1.02,
+)  # times a pose's own share: a turn that may be the true one, or is likely
+_OUT_OF_REACH = math.radians(3)  # a fit finds a nearer turn by itself
+_DISTINCT = math.radians(20)  # nearer turns belong to one peak
 _RIVALS = 3  # near-symmetric turns that are refined and compared
 
 
@@ -37,45 +45,64 @@ class Symmetry(NamedTuple):
 NO_SYMMETRY = Symmetry(1, 0j, np.empty(0))
 
 
-def find_symmetry(coarse: View, make_fine: Callable[[], View]) -> Symmetry:
-    """Most templates are seen to have none in the coarse view, and then the fine one is never made."""
-    share, guess, turn = _best_rough_turn(
-        coarse.field, coarse.marks, np.empty(len(_ROUGH_TURNS)), _ROUGH_TURNS
-    )
-    if share < _ROUGHLY_ALIKE or len((fine := make_fine()).marks.x) == 0:
-        return NO_SYMMETRY
-    itself = Pose(0.0, 0.0, 0.0, 1.0, 0.0)
-    pose = turned(itself, guess, turn)
+def suspect_symmetry(view: View) -> Pose | None:
+    """A large turn that roughly lays the view on itself. Most templates have none, and need no more."""
+    share, pivot, turn = _best_rough_turn(view.field, view.marks, np.empty(len(_ROUGH_TURNS)), _ROUGH_TURNS)
+    return turned(_ITSELF, pivot, turn) if share >= _ROUGHLY_ALIKE else None
+
+
+def find_symmetry(pose: Pose, coarse: View, fine: View, tones: Bytes) -> Symmetry:
+    """Follow up a suspicion. `tones` are the fine view's pixels, in colour if it has any."""
     for view in (coarse, fine, fine):
         pose = take_reading(view.field, view, pose, _ANY_ANGLE).pose
     chord = 1 - cmath.rect(1, pose.angle)
     if abs(chord) < _LEAST_CHORD:
         return NO_SYMMETRY
     pivot = complex(pose.x, pose.y) / chord  # the point that the turn leaves in place
-    alike = shares_after_turns(fine.field, fine.marks, itself, pivot, _DEGREES, _SAMPLE) >= _ALIKE
+    alike = _shares_after_turns(fine.field, fine.marks, _ITSELF, pivot, _DEGREES, _SAMPLE) >= _ALIKE
+    is_unchanged = _comparer(fine, tones, pivot)
 
-    def repeats(turns: Floats) -> bool:
-        return bool(alike[np.rint(np.degrees(turns)).astype(int) % 360].all()) and all(
-            lost_share(take_reading(fine.field, fine, turned(itself, pivot, turn), None)) <= _MOST_LOST
-            for turn in turns
-        )
+    def repeats(degrees: Floats) -> bool:
+        return bool(alike[np.rint(degrees).astype(int)].all()) and all(map(is_unchanged, degrees.tolist()))
 
-    if repeats(np.radians([7.0, 17, 41, 97, 163])):  # no order short of the highest has all of these
+    if repeats(np.array([29.0, 47, 97, 163, 17])):  # no order short of the highest has all of these
         return Symmetry(0, pivot, np.empty(0))
-    orders = (order for order in range(_HIGHEST_ORDER, 1, -1) if alike[round(360 / order)])
-    order = next((order for order in orders if repeats(np.arange(1, order) * math.tau / order)), 1)
+    orders = (n for n in range(_HIGHEST_ORDER, 1, -1) if alike[round(360 / n)])
+    order = next((n for n in orders if repeats(np.arange(1, n // 2 + 1) * 360 / n)), 1)
     near_turns = _DEGREES[: 360 // order][alike[: 360 // order]]
     if not (abs(near_turns - math.pi / order) < math.pi / order - _DISTINCT).any():
         return Symmetry(order, pivot, np.empty(0)) if order > 1 else NO_SYMMETRY
     return Symmetry(order, pivot, near_turns)
 
 
+def _comparer(view: View, tones: Bytes, pivot: complex) -> Callable[[float], bool]:
+    """A test of whether a turn in degrees leaves the tones as they are, with a pixel of slack."""
+    field = view.field
+    middle = ((pivot.real - field.left) / field.step, (pivot.imag - field.top) / field.step)
+    least, most = cv2.erode(tones, None), cv2.dilate(tones, None)
+    changed = _CHANGED * float(most.max() - least.min())
+    known = (
+        np.uint8(255) * (field.gradient > 0) if view.masked else np.full(field.gradient.shape, 255, np.uint8)
+    )
+
+    def is_unchanged(degrees: float) -> bool:
+        matrix = cv2.getRotationMatrix2D(middle, degrees, 1)
+        after, shown = (cv2.warpAffine(plane, matrix, known.shape[::-1]) for plane in (tones, known))
+        excess = np.atleast_3d(cv2.max(cv2.subtract(after, most), cv2.subtract(least, after)))
+        differing = (excess > changed).any(axis=2) & (shown & known == 255)
+        return bool(np.count_nonzero(differing) <= _MOST_CHANGED * view.length)
+
+    return is_unchanged
+
+
 def lost_share(reading: Reading) -> float:
-    """The share of the strong edgels with no edge near. Shadows and highlights, which do not turn with a
-    part, change how well edges agree but seldom this."""
+    """The share of the strong edgels with no edge near.
+
+    Shadows and highlights, which do not turn with a part, change how well edges agree but seldom this.
+    """
     strength = reading.view.marks.strength
-    strong = strength >= _STRONG * strength.max()
-    return float(np.count_nonzero(reading.agreement[strong] == 0) / np.count_nonzero(strong))
+    strong = strength >= _STRONG * strength.max(initial=0)
+    return float(np.count_nonzero(reading.agreement[strong] == 0) / (np.count_nonzero(strong) or 1))
 
 
 @borrowing_kernel
@@ -85,9 +112,17 @@ def _best_rough_turn(
     """The share, pivot and turn that best lay a view on itself, among a few guesses at the pivot."""
     best, (centroid, boxed) = (0.0, 0j, 0.0), _middles(marks)
     for pivot in (0j, centroid, boxed):
-        _fill_shares(field, marks, Pose(0.0, 0.0, 0.0, 1.0, 0.0), pivot, turns, min(32, len(marks.x)), shares)
+        _fill_shares(
+            field,
+            marks,
+            Pose(0.0, 0.0, 0.0, 1.0, SAME),
+            pivot,
+            turns,
+            min(_SAMPLE // 2, len(marks.x)),
+            shares,
+        )
         for index in range(len(turns)):
-            share = shares[index] - 0.1 * (1 - turns[index] / math.pi)  # a larger turn fixes the pivot better
+            share = shares[index] - _SMALL_TURN * (1 - turns[index] / math.pi)
             best = (share, pivot, turns[index]) if share > best[0] else best
     return best
 
@@ -102,7 +137,7 @@ def _middles(marks: Marks) -> tuple[complex, complex]:
         x, y, weights = x + weight * marks.x[mark], y + weight * marks.y[mark], weights + weight
         left, right = min(left, marks.x[mark]), max(right, marks.x[mark])
         top, bottom = min(top, marks.y[mark]), max(bottom, marks.y[mark])
-    return complex(x / weights, y / weights), complex((left + right) / 2, (top + bottom) / 2)
+    return complex(x, y) / max(weights, 1.0), complex((left + right) / 2, (top + bottom) / 2)
 
 
 def smallest_turn(pose: Pose, symmetry: Symmetry, limits: Limits) -> Pose:
@@ -123,11 +158,11 @@ def rival_poses(field: Field, view: View, pose: Pose, symmetry: Symmetry, limits
     turns = symmetry.near_turns
     if len(turns) == 0 or limits.leeway == 0:
         return []
-    shares = shares_after_turns(field, view.marks, pose, symmetry.pivot, turns, len(view.marks.x))
+    shares = _shares_after_turns(field, view.marks, pose, symmetry.pivot, turns, len(view.marks.x))
     period, taken = math.tau / symmetry.order, [0.0]
     rivals: list[Pose] = []
     for index in np.argsort(-shares)[: np.count_nonzero(shares >= _NEARLY_AS_GOOD * shares[0])].tolist():
-        apart = _OUT_OF_REACH if not rivals and shares[index] > 1.02 * shares[0] else _DISTINCT
+        apart = _OUT_OF_REACH if not rivals and shares[index] > _BETTER * shares[0] else _DISTINCT
         if all(abs(math.remainder(turns[index] - other, period)) > apart for other in taken):
             taken.append(turns[index])
             rival = smallest_turn(turned(pose, symmetry.pivot, turns[index]), symmetry, limits)
@@ -141,7 +176,7 @@ def _is_allowed(angle: float, limits: Limits) -> bool:
     return abs(math.remainder(angle - limits.angle, math.tau)) <= limits.leeway + 1e-9
 
 
-def shares_after_turns(
+def _shares_after_turns(
     field: Field, marks: Marks, pose: Pose, pivot: complex, turns: Floats, most: int
 ) -> Floats:
     """The share of `most` edgels that agree, after each turn of the template about `pivot`."""

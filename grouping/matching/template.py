@@ -1,6 +1,7 @@
 """What to look for."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -10,7 +11,8 @@ from grouping._picture import Picture, as_picture, check_size
 from grouping._typing import Bytes, FilePath
 from grouping.errors import InputError
 from grouping.io.stored import Layout, load_arrays, save_arrays
-from grouping.matching.looks import looks_of
+from grouping.matching.appearance import looks_of, spare_looks
+from grouping.matching.looks import Look
 from grouping.matching.plan import has_structure
 from grouping.matching.result import Point
 
@@ -82,6 +84,10 @@ class Template:
         self.looks = [look for look in looks_of(picture, self._mask) if has_structure(look)]
         if not self.looks:
             raise InputError("the template has no structure: it needs edges, and a margin around its object")
+
+    @cached_property
+    def spare_looks(self) -> list[Look]:
+        return spare_looks(self.looks[0])
 
     @property
     def origin(self) -> Point:

@@ -1,0 +1,49 @@
+"""The image as the search sees it: one plane of bytes at a time, each with its pyramid."""
+
+from enum import IntEnum
+
+import cv2
+import numpy as np
+
+from grouping._options import Window
+from grouping._picture import Picture
+from grouping._typing import Bytes
+from grouping.matching.field import Pyramid
+
+_SMOOTHEST = 0.04  # share of the picture whose roughness is taken for that of noise
+_SMOOTH, _ROUGH = 1.3, 3.2  # times the noise's: the roughness of a flat face, and of any texture
+
+
+class Plane(IntEnum):
+    RED = 0
+    GREEN = 1
+    BLUE = 2
+    GREY = 3
+    ROUGHNESS = 4  # shows a flat part on a textured ground of its own brightness
+
+
+def plane_of(picture: Picture, plane: Plane) -> Bytes:
+    if plane == Plane.ROUGHNESS:
+        ranges = cv2.blur(cv2.morphologyEx(picture.grey(), cv2.MORPH_GRADIENT, None), (3, 3))
+        sample = ranges[::8, ::8].ravel()
+        noise = 1.0 + np.partition(sample, int(_SMOOTHEST * len(sample)))[int(_SMOOTHEST * len(sample))]
+        levels = np.interp(np.arange(256), (_SMOOTH * noise, _ROUGH * noise), (0, 255)).astype(np.uint8)
+        return cv2.blur(cv2.LUT(ranges, levels), (3, 3))
+    if plane == Plane.GREY or picture.pixels.ndim == 2:
+        return picture.grey()
+    return cv2.extractChannel(picture.pixels, plane)
+
+
+class Scene:
+    """An image, or the window of it that is searched. All templates in a call share it."""
+
+    def __init__(self, picture: Picture, window: Window | None, match_colour: bool) -> None:
+        self.picture, self.match_colour = picture, match_colour
+        self._part = picture if window is None else picture.cropped(window)
+        self._corner = (0, 0) if window is None else (window[1].start, window[0].start)
+        self._pyramids: dict[Plane, Pyramid] = {}
+
+    def pyramid(self, plane: Plane) -> Pyramid:
+        if plane not in self._pyramids:
+            self._pyramids[plane] = Pyramid(plane_of(self._part, plane), *self._corner)
+        return self._pyramids[plane]
