@@ -143,6 +143,8 @@ def _sorted_out(names: Sequence[str]) -> tuple[list[Path], Targets]:
     files: Targets = {}
     for name in names:
         path = Path(name)
+        if name == "-":
+            raise InputError("-o names a file or a folder; --json prints the result")
         if name.endswith(("/", os.sep)) or path.is_dir() or not path.suffix[1:2].isalpha():
             folders.append(path)
         elif format_name := path.suffix.lower()[1:] if path.suffix.lower() in CODECS else format_of(path):

@@ -54,6 +54,13 @@ def set_up_process(notice_token: Any = None) -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
 
+def shared_notice(token: Any) -> Any:
+    """A lock for worker processes to use as their notice token, taken already if ours is."""
+    if _notice_token.locked():
+        token.acquire()
+    return token
+
+
 def printable(text: str) -> str:
     """With control characters escaped, so that a name can neither split a line nor drive a terminal."""
     return _CONTROL_CHARACTERS.sub(lambda found: repr(found[0])[1:-1], text)

@@ -156,6 +156,8 @@ def _input_files(args: argparse.Namespace, with_videos: bool) -> list[Path]:
     endings = IMAGE_ENDINGS | VIDEO_ENDINGS if with_videos else IMAGE_ENDINGS
     crops = getattr(args, "crops", None)
     files = find_images(args.inputs, endings=endings, skip=[crops] if crops else [])
+    if len(files) > 1:  # an annotated video carries no mark, so is known by its name
+        files = [file for file in files if not (is_video(file) and file.stem.endswith(".matches"))]
     if not files:
         raise InputError(f"{', '.join(map(str, args.inputs))}: no pictures there, other than earlier results")
     return files

@@ -1,7 +1,10 @@
 """Where a command's files are worked on: here, in worker processes, or on a Dask cluster."""
 
 import logging
+import os
 import signal
+import sys
+import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -10,7 +13,7 @@ from typing import Any
 import cv2
 
 from grouping.batch import core_count
-from grouping.cli.process import set_up_process
+from grouping.cli.process import FAILED, set_up_process, shared_notice
 from grouping.errors import InputError
 
 CONNECT_SECONDS = 10
@@ -38,8 +41,10 @@ def _processes(count: int, threads: int) -> Iterator[Executor]:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(count, context, _start_worker, (threads, context.Lock()))
+    # A fork spares each worker the imports. It is safe on Linux once OpenCV's threads have ended.
+    cv2.setNumThreads(1)
+    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(count, context, _start_worker, (threads, shared_notice(context.Lock())))
     try:
         # Workers inherit deafness to Ctrl-C if they start now, and so print no traceback of their own.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -49,11 +54,18 @@ def _processes(count: int, threads: int) -> Iterator[Executor]:
         yield pool
     finally:
         for worker in multiprocessing.active_children():
-            worker.terminate()
+            worker.kill()
         pool.shutdown(cancel_futures=True)
 
 
 def _start_worker(threads: int, notice_token: Any) -> None:
+    from multiprocessing import parent_process
+
+    def end_with_parent() -> None:
+        parent_process().join()  # type: ignore[union-attr]
+        os._exit(FAILED)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
     set_up_process(notice_token)
     cv2.setNumThreads(threads)
 

@@ -16,7 +16,7 @@ from grouping.io.images import encode_image
 from grouping.matching.result import Match, Matches
 
 WRITERS: dict[str, Callable[[Report], bytes]] = {
-    "labels.png": pictures.to_label_png,  # before "png", which it also ends in
+    "labels.png": pictures.to_label_png,
     "png": lambda report: encode_image(pictures.overlay(report), ".png", drawing=True),
     "jpg": lambda report: encode_image(pictures.overlay(report), ".jpg", drawing=True),
     "jpeg": lambda report: WRITERS["jpg"](report),
@@ -29,8 +29,8 @@ WRITERS: dict[str, Callable[[Report], bytes]] = {
 
 
 def format_of(path: FilePath) -> str | None:
-    name = f".{Path(path).name.lower()}" if Path(path).suffix else ""
-    return next((ending for ending in WRITERS if name.endswith(f".{ending}")), None)
+    ending = "labels.png" if str(path).lower().endswith("labels.png") else Path(path).suffix.lower()[1:]
+    return ending if ending in WRITERS else None
 
 
 def save(

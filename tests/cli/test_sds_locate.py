@@ -109,6 +109,11 @@ def test_a_video_gives_a_line_and_a_row_a_frame(locate, clip, target, key, point
     assert (run.status, run.err, len(list(Video("annotated.mp4")))) == (0, "", 12)
 
 
+def test_a_second_run_does_not_read_the_annotated_video(locate, clip):
+    runs = [locate("face", ".", "-o", ".", "--formats", "json,mp4").out for _ in range(2)]
+    assert runs[0] == runs[1] and Path("clip.matches.mp4").is_file()
+
+
 def test_a_cut_video_gives_its_frames_and_says_so(locate, clip):
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
     run = locate("face", clip)
