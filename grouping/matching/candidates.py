@@ -4,42 +4,50 @@ import math
 from typing import NamedTuple
 
 from grouping.matching.colour import differs_in_colour
-from grouping.matching.evidence import ENOUGH, MIXED_GAIN, WHOLE, Reading, take_reading
+from grouping.matching.evidence import ALL, ENOUGH, MIXED_GAIN, WHOLE, Reading, take_reading
 from grouping.matching.harvest import Rough
 from grouping.matching.lookalikes import differs_in_shape
 from grouping.matching.looks import Look, size_at
-from grouping.matching.pose import MIXED, Limits, Pose
+from grouping.matching.pose import MIXED, REVERSED, SAME, Limits, Pose
 from grouping.matching.scene import Scene
 from grouping.matching.symmetry import NO_SYMMETRY, lost_share, rival_poses, smallest_turn
-
-CERTAIN = 0.85  # a score that needs no second opinion
 
 OTHER_SHAPE = "its shape differs where nothing covers it"
 OTHER_COLOUR = "its colour differs"
 TOO_LITTLE = "too few of its edges agree"
 
+# A match needs no second opinion if it has this score and this proof, or else is all but perfect.
+_CERTAIN, _SOUND, _PERFECT = 0.85, 1.5, 0.97
 _CLEAR = 0.7  # a rough share with which a pose goes straight to the finest level
+_CLEAR_EDGELS = 400  # are enough to judge it by
 _PROMISING = 0.3  # the score that a pose needs at one level to be looked at in the next
 _NEARLY = 0.36  # and to be given another chance, in a smaller picture or with mixed polarity
+_ALMOST = 0.45  # and to be tried in the other turns of a nearly symmetric template
 _STILL_FITS = 0.6  # of the best score, which a finer level must keep for its pose to be trusted
+_SHARP = 0.85  # of their contrast, which the edges of a sharp image keep at a finer level
 _LARGEST_JUDGED = 160  # px; finer views only sharpen the pose, since real parts differ in such detail
 _LARGEST_VIEW = 1024  # px
 _MOST_ENLARGED = 1.5  # a view enlarged further holds nothing new
 _FEWEST_EDGELS = 40  # in a view that is to overrule a larger one
-_SHAPE_SIDE = 48  # px
-_SHARP = 0.85  # of their contrast, which the edges of a sharp image keep at the next finer level
-_LOOKALIKE = 0.9 * ENOUGH  # times its score, so that it never has enough
+_SHAPE_SIDE = 48  # px; a smaller view may not show how a shape differs
+_LIGHTING = 0.07  # share of the edges by which lighting can favour the wrong one of two like turns
+_LOOKALIKE = 0.9 * ENOUGH  # times its merit, so that it never has enough
 
 
 class Candidate(NamedTuple):
     look: Look
     pose: Pose
     reading: Reading  # at the level where it scored best
+    merit: float  # its score, if it is no look-alike
     lookalike: str | None = None  # how it differs
 
     @property
     def score(self) -> float:
-        return self.reading.score * (_LOOKALIKE if self.lookalike else 1)
+        return self.merit * (_LOOKALIKE if self.lookalike else 1)
+
+    @property
+    def is_certain(self) -> bool:
+        return _is_certain(self.score, self.reading)
 
 
 def examine(look: Look, rough: Rough, scene: Scene, limits: Limits) -> Candidate:
@@ -50,7 +58,7 @@ def examine(look: Look, rough: Rough, scene: Scene, limits: Limits) -> Candidate
     if partial and rough.pose.polarity != MIXED and look.is_solid(rough.pose.scale):
         mixed = examiner.read(rough.pose._replace(polarity=MIXED), rough.level)
         if mixed.share > rough.share + MIXED_GAIN:
-            return max(found, examiner.descend(rough._replace(pose=mixed.pose)), key=lambda each: each.score)
+            return max(found, examiner.descend(rough._replace(pose=mixed.pose)), key=_score)
     return found
 
 
@@ -72,76 +80,112 @@ class _Examiner(NamedTuple):
             rough = rough._replace(pose=smallest_turn(rough.pose, look.symmetry, limits))
         zooms = {level: rough.pose.scale / 2**level for level in range(rough.level - 1, -1, -1)}
         sides = {level: look.extent * zoom for level, zoom in zooms.items() if zoom <= _MOST_ENLARGED}
-        best, finest = self._judge(rough, [level for level, side in sides.items() if side <= _LARGEST_JUDGED])
-        if best.score < ENOUGH:
-            return Candidate(look, finest.pose, best)
+        judged = [level for level, side in sides.items() if side <= _LARGEST_JUDGED]
+        best, finest, merit = self._judge_clear(rough, judged) or self._judge(rough, judged)
+        if merit < _ALMOST:
+            return Candidate(look, finest.pose, best, merit)
+        if rough.score < ENOUGH and look.symmetry is not NO_SYMMETRY:  # which was not worth finding before
+            return self.descend(rough._replace(score=ENOUGH))
+        if finest.pose.polarity == MIXED:
+            poses = (finest.pose._replace(polarity=polarity) for polarity in (SAME, REVERSED))
+            pure = max((take_reading(finest.field, finest.view, pose, None) for pose in poses), key=_share)
+            if pure.share > finest.share - MIXED_GAIN / 2:
+                return self.descend(rough._replace(pose=pure.pose))
+
         turned = self._best_turn(finest)
         if turned is not finest:
             best = max(turned, take_reading(best.field, best.view, turned.pose, None), key=_score)
+            merit = turned.score if merit < ENOUGH else (best.score + max(turned.score, ENOUGH)) / 2
+        if merit < ENOUGH:
+            return Candidate(look, turned.pose, best, merit)
         pose = turned.pose
         for level in (level for level, side in sides.items() if _LARGEST_JUDGED < side <= _LARGEST_VIEW):
-            reading = self.read(pose, level)
+            reading = self.read(pose, level, most=_CLEAR_EDGELS)
             if reading.score < _STILL_FITS * best.score:
                 break
             pose = reading.pose
-        pose = smallest_turn(pose, look.symmetry, limits)
         if look.symmetry.order != 1:
+            pose = smallest_turn(pose, look.symmetry, limits)
             best = take_reading(best.field, best.view, pose, None)
         if self._differs_in_colour(best):
-            return Candidate(look, pose, best, OTHER_COLOUR)
-        return Candidate(look, pose, best, OTHER_SHAPE if self._differs_in_shape(best) else None)
+            return Candidate(look, pose, best, merit, OTHER_COLOUR)
+        return Candidate(look, pose, best, merit, OTHER_SHAPE if self._differs_in_shape(best) else None)
 
-    def _differs_in_shape(self, best: Reading) -> bool:
-        """A view too small to show the shape gives way to the next, if the image is sharp enough for it."""
-        pose, level = best.pose, round(math.log2(best.field.step))
-        zoom = 2 * pose.scale / best.field.step
-        if self.look.plain and level and self.look.extent * zoom < 2 * _SHAPE_SIDE and zoom <= _MOST_ENLARGED:
-            finer = self.read(pose, level - 1)
-            best = finer if finer.gain > _SHARP * best.gain else best
-        return differs_in_shape(self.look, best)
-
-    def read(self, pose: Pose, level: int) -> Reading:
+    def read(self, pose: Pose, level: int, may_turn: bool = False, most: int = ALL) -> Reading:
         """Refine and judge a pose against the image around it at one level."""
         view = self.look.view(size_at(pose.scale, level))
         width, height = -pose.scale * view.field.left, -pose.scale * view.field.top
-        if self.look.symmetry is NO_SYMMETRY:
+        if may_turn and self.look.symmetry is not NO_SYMMETRY:
+            width = height = math.hypot(width, height) + 2 * pose.scale * abs(self.look.symmetry.pivot)
+        else:
             cos, sin = abs(math.cos(pose.angle)), abs(math.sin(pose.angle))
             width, height = width * cos + height * sin, width * sin + height * cos
-        else:  # it may yet be turned
-            width = height = math.hypot(width, height)
         field = self.scene.pyramid(self.look.plane).window(level, pose.x, pose.y, width, height)
-        return take_reading(field, view, pose, self.limits)
+        return take_reading(field, view, pose, self.limits, most)
 
-    def _judge(self, rough: Rough, finer_levels: list[int]) -> tuple[Reading, Reading]:
-        """The reading that scores best, and the finest one that still fits."""
-        if rough.share >= _CLEAR and finer_levels:
-            finest = self.read(rough.pose, finer_levels[-1])
-            if finest.score >= CERTAIN:
-                return finest, finest
-        best = finest = self.read(rough.pose, rough.level)
+    def _judge_clear(self, rough: Rough, finer_levels: list[int]) -> tuple[Reading, Reading, float] | None:
+        """As `_judge`, in one step, if that leaves no doubt."""
+        if rough.share < _CLEAR or rough.score < ENOUGH or not finer_levels:
+            return None
+        most = ALL if self.look.plain or self.look.symmetry.near_turns.size else _CLEAR_EDGELS
+        finest = self.read(rough.pose, finer_levels[-1], True, most)
+        merit = (max(rough.score, finest.score) + finest.score) / 2
+        return (finest, finest, merit) if _is_certain(merit, finest) else None
+
+    def _judge(self, rough: Rough, finer_levels: list[int]) -> tuple[Reading, Reading, float]:
+        """The reading that scores best, the finest one that still fits, and the pose's merit.
+
+        Blur excuses a poor score in the detail. In a sharp image the detail counts for half.
+        """
+        may_turn = rough.score >= ENOUGH
+        best = finest = detail = self.read(rough.pose, rough.level, may_turn)
         for level in finer_levels:
-            reading = self.read(finest.pose, level)
+            reading = self.read(finest.pose, level, may_turn)
+            detail = reading if reading.gain > _SHARP * best.gain else detail
             if reading.score < max(_PROMISING, _STILL_FITS * best.score):
                 break
             best, finest = max(reading, best, key=_score), reading
-        if _NEARLY <= best.score < ENOUGH:  # blur moves the edges of thin parts, less so in a smaller picture
-            coarse = self.read(finest.pose, rough.level + 1)
-            if coarse.share > WHOLE and coarse.score >= ENOUGH and len(coarse.agreement) >= _FEWEST_EDGELS:
-                return coarse, coarse
-        return best, finest
+        if best.score >= ENOUGH:
+            detail = detail if detail.field.step < best.field.step else best
+            return best, finest, (best.score + max(detail.score, ENOUGH)) / 2
+        if best.score >= _NEARLY:  # blur or perspective moves edges, but less so in a smaller picture
+            coarse = self.read(finest.pose, rough.level + 1, may_turn)
+            convincing = coarse.share > WHOLE or coarse.proof > _SOUND
+            if convincing and coarse.score >= ENOUGH and len(coarse.agreement) >= _FEWEST_EDGELS:
+                return coarse, coarse, (coarse.score + ENOUGH) / 2
+        return best, finest, best.score
 
     def _best_turn(self, reading: Reading) -> Reading:
         """Of a nearly symmetric template's like poses, the one that leaves fewest edges unexplained."""
         field, view = reading.field, reading.view
         rivals = rival_poses(field, view, reading.pose, self.look.symmetry, self.limits)
-        readings = [reading, *(take_reading(field, view, rival, self.limits) for rival in rivals)]
         if not rivals:
             return reading
-        return min(readings, key=lambda each: (self._differs_in_colour(each), lost_share(each)))
+        readings = [reading, *(take_reading(field, view, rival, self.limits) for rival in rivals)]
+        least = max(each.share for each in readings) - _LIGHTING
+        close = [each for each in readings if each.share >= least]
+        return min(close, key=lambda each: (self._differs_in_colour(each), lost_share(each)))
 
     def _differs_in_colour(self, reading: Reading) -> bool:
         return self.scene.match_colour and differs_in_colour(self.look, self.scene.picture, reading)
 
+    def _differs_in_shape(self, best: Reading) -> bool:
+        """A view too small to show the shape gives way to the next, if the image is sharp enough for it."""
+        zoom = best.pose.scale / best.field.step
+        too_small = self.look.plain and self.look.extent * zoom < _SHAPE_SIDE
+        if too_small and best.field.step > 1 and 2 * zoom <= _MOST_ENLARGED:
+            finer = self.read(best.pose, round(math.log2(best.field.step)) - 1)
+            best = finer if finer.gain > _SHARP * best.gain else best
+        return differs_in_shape(self.look, best)
 
-def _score(reading: Reading) -> float:
-    return reading.score
+
+def _is_certain(score: float, reading: Reading) -> bool:
+    return score >= (_CERTAIN if reading.proof >= _SOUND else _PERFECT)
+
+
+def _share(reading: Reading) -> float:
+    return reading.share
+
+
+def _score(judged: Reading | Candidate) -> float:
+    return judged.score

@@ -24,6 +24,7 @@ COS = np.cos(np.arange(TURN) * (math.tau / TURN)).astype(np.float32)
 SIN = np.sin(np.arange(TURN) * (math.tau / TURN)).astype(np.float32)
 
 # In a kernel, `int` leaves an unsigned value unsigned, and its differences would wrap.
+# It also keeps a constant argument from compiling a copy of the kernel that it is passed to.
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 Gradient = NDArray[np.uint16]  # H x W: 256 * strength + direction (towards the light side); 0 on the border

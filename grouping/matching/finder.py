@@ -1,7 +1,7 @@
 """The search for one template: rounds of SDS, each harder than the last, until it is satisfied."""
 
 import itertools
-import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from grouping._threads import map_threads
@@ -10,7 +10,7 @@ from grouping.matching.evidence import ENOUGH
 from grouping.matching.guess import best_guess
 from grouping.matching.harvest import Rough
 from grouping.matching.looks import Look
-from grouping.matching.plan import CLOSE_UP, GLANCE, LAST_RESORT, SWEEP, Round, Task, tasks_of, useful_limits
+from grouping.matching.plan import CLOSE_UP, GLANCE, LAST_RESORT, SWEEP, Task, tasks_of, useful_limits
 from grouping.matching.scene import Plane, Scene
 from grouping.matching.search import Search
 from grouping.matching.sieve import Goal, Sieve
@@ -18,7 +18,8 @@ from grouping.matching.sightings import CELL, Sightings, find_sightings
 from grouping.matching.template import Template
 
 _BAND_DRAWS = 16384  # cells searched by one swarm; fixed, so that results do not depend on threads
-_SPARE_SCORE = 0.8
+_FEW = 4  # matches; when more are wanted, a glance seldom finds them all
+_SPARE_SCORE = 0.66  # that a spare look needs: it gives chance a second try
 _LEAST_ROWS = 8  # of cells in a band
 
 
@@ -43,7 +44,7 @@ class Finder:
     def find(self, template: Template, goal: Goal) -> list[list[Candidate]]:
         """Per look, its candidates, accepted or not, one to an object."""
         found = [self._find_look(look, goal) for look in template.looks]
-        if any(candidate.reading.score >= ENOUGH for candidate in itertools.chain(*found)):
+        if any(candidate.merit >= ENOUGH for candidate in itertools.chain(*found)):
             return found
         usual = template.looks[0]
         for spare in template.spare_looks:
@@ -58,12 +59,14 @@ class Finder:
     def _find_look(self, look: Look, goal: Goal) -> list[Candidate]:
         goal = goal._replace(limits=useful_limits(look, goal.limits))
         sieve = Sieve(look, self.scene, goal)
-        if goal.max_matches < math.inf:
-            sieve.add(self._round(look, goal, GLANCE))
+        for task in tasks_of(look, goal.limits, GLANCE) if goal.max_matches <= _FEW else ():
+            sieve.add(self._swarms(look, [task]))
+            if sieve.is_satisfied():
+                break
         if not sieve.is_satisfied():
-            sieve.add(self._round(look, goal, SWEEP))
+            sieve.add(self._swarms(look, tasks_of(look, goal.limits, SWEEP)))
         if not sieve.has_certain():
-            sieve.add(self._round(look, goal, CLOSE_UP))
+            sieve.add(self._swarms(look, tasks_of(look, goal.limits, CLOSE_UP)))
         return sieve.distinct()
 
     def _find_spare(self, spare: Look, usual: Look, goal: Goal) -> list[Candidate]:
@@ -72,8 +75,8 @@ class Finder:
             return []
         goal = goal._replace(limits=useful_limits(spare, goal.limits))
         sieve = Sieve(spare, self.scene, goal)
-        sieve.add(self._round(spare, goal, LAST_RESORT))
-        found = [candidate for candidate in sieve.distinct() if candidate.reading.score >= _SPARE_SCORE]
+        sieve.add(self._swarms(spare, tasks_of(spare, goal.limits, LAST_RESORT)))
+        found = [candidate for candidate in sieve.distinct() if candidate.merit >= _SPARE_SCORE]
         if spare.plane == Plane.ROUGHNESS:
             return [sharpened(candidate, usual, self.scene, goal.limits) for candidate in found]
         return found
@@ -82,10 +85,10 @@ class Finder:
         search.choose_test()
         search.finish()
 
-    def _round(self, look: Look, goal: Goal, plan: Round) -> list[Rough]:
-        """The harvest of one round, best first."""
+    def _swarms(self, look: Look, tasks: Iterable[Task]) -> list[Rough]:
+        """The harvest of some tasks, best first."""
         jobs = []
-        for task in tasks_of(look, goal.limits, plan):
+        for task in tasks:
             height, width = self.scene.pyramid(look.plane).field(task.level).gradient.shape
             rows = max(_LEAST_ROWS, _BAND_DRAWS * task.stride * CELL // width)
             bands = (range(top, top + rows) for top in range(0, height // CELL, rows))

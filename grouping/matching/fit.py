@@ -18,6 +18,7 @@ from grouping.matching.field import (
     place_of,
     read,
     ridge_offset,
+    signed,
 )
 from grouping.matching.pose import Limits, Placement, Pose, allowed_angle, allowed_scale, place, placed
 from grouping.matching.views import Marks
@@ -25,6 +26,7 @@ from grouping.matching.views import Marks
 MISSING = 9.0  # px; the distance reported where there is no edge
 LIKE = 20  # 256ths of a turn within which an image edge may be the edgel's own
 
+_REACH = 2  # px along its normal, either way, within which an edgel first looks for its edge
 _DAMPING = 1e-3  # of the total weight: holds still what the edges leave free, such as a disc's angle
 _SETTLED = 0.03  # px that the last step moved the rim
 _CLOSE = 0.5  # px moved, after which the edges lie within one pixel
@@ -39,10 +41,11 @@ def nearest_edge(
     """The distance along the normal to the best like-oriented ridge nearby, and the gradient there."""
     start, stride, steep = place_of(gradient, x, y), across(gradient, direction), is_steep(direction)
     best = 0  # a strength, discounted by distance, over 4 bits that hold the step
-    for step in range(-reach, reach + 1):
-        value = read(gradient, start + step * stride)
-        like = (value - direction + LIKE) & bits <= 2 * LIKE
-        best = max(best, like * (value >> 8) * (16 - abs(step)) << 4 | step + 8)
+    for step in range(-_REACH, _REACH + 1):  # constant bounds compile to straight code
+        if abs(step) <= reach:
+            value = read(gradient, start + step * stride)
+            like = (value - direction + LIKE) & bits <= 2 * LIKE
+            best = max(best, like * (value >> 8) * (16 - abs(step)) << 4 | step + 8)
     step = (best & 15) - 8
     peak = start + step * stride
     value = read(gradient, peak)
@@ -56,7 +59,7 @@ def nearest_edge(
 @borrowing_kernel
 def fit_pose(field: Field, marks: Marks, pose: Pose, limits: Limits, steps: int, scratch: Any) -> Pose:
     """The pose after at most so many steps. It may start about 2 px from the truth."""
-    system, reach, cutoff = scratch.system, 2, _FIRST_CUTOFF
+    system, reach, cutoff = scratch.system, signed(_REACH), _FIRST_CUTOFF
     for _ in range(steps):
         radius = _normal_equations(field.gradient, marks, place(field, pose), reach, cutoff, system)
         system[_TURN, _TURN] += 0.0 if limits.leeway > 0 else 1e15
@@ -87,10 +90,7 @@ def _normal_equations(
     for mark in range(len(marks.x)):
         x, y = placed(at, marks.x[mark], marks.y[mark])
         direction = (marks.direction[mark] + at.turn) & 255
-        if reach == 1:  # a constant reach compiles to straight code
-            distance, value = nearest_edge(gradient, x, y, direction, at.bits, 1)
-        else:
-            distance, value = nearest_edge(gradient, x, y, direction, at.bits, 2)
+        distance, value = nearest_edge(gradient, x, y, direction, at.bits, reach)
         tukey = max(0.0, 1 - distance * distance * (1 / (cutoff * cutoff)))
         weight = tukey * tukey * marks.strength[mark] * min(value >> 8, 2 * marks.strength[mark])
         u, v, nx, ny = x - at.x, y - at.y, COS[np.uint8(direction)], SIN[np.uint8(direction)]

@@ -5,7 +5,7 @@ from typing import Any
 
 from grouping._picture import as_picture
 from grouping._typing import Seed
-from grouping.matching.candidates import CERTAIN, Candidate, examine
+from grouping.matching.candidates import Candidate, examine
 from grouping.matching.harvest import Rough
 from grouping.matching.locator import as_match, as_seed
 from grouping.matching.looks import Look
@@ -96,7 +96,7 @@ class Follower:
                     candidate = examine(look, rough, scene, limits)
                     if candidate.score >= _KEEP and not candidate.lookalike:
                         found.append(candidate)
-                    if candidate.score >= CERTAIN:
+                    if candidate.is_certain:
                         break
             if found:
                 return max(found, key=lambda each: merit(each.score, each.pose))

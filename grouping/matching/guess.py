@@ -45,7 +45,8 @@ def best_guess(look: Look, scene: Scene, goal: Goal) -> Candidate | None:
             field.top + (row + (height - 1) / 2) * field.step,
         )
         if goal.wanted(pose := Pose(x, y, angle, scale, SAME)):
-            return Candidate(look, pose, take_reading(field, view, pose, None))
+            reading = take_reading(field, view, pose, None)
+            return Candidate(look, pose, reading, reading.score)
     return None
 
 

@@ -8,7 +8,7 @@ from grouping._jit import borrowing_kernel
 from grouping._typing import Floats
 from grouping.matching.claims import has_near
 from grouping.matching.evidence import ENOUGH, MIXED_GAIN, WHOLE, Scratch, judge, new_scratch
-from grouping.matching.field import Field
+from grouping.matching.field import Field, signed
 from grouping.matching.fit import fit_pose
 from grouping.matching.plan import Task
 from grouping.matching.pose import MIXED, Limits, Pose
@@ -22,6 +22,7 @@ _PATIENCE = 24  # poses settled in vain, in a row, before the rest are left
 _CONVINCING = 0.45  # a score that is not in vain
 _SAME_POSE = 1.5  # px between settled poses; twice that between a harvested and a settled one
 _RADIUS = 16  # px; about that of a view
+_STEPS = 2  # of a fit
 _FIRST_EDGELS = 64  # of its own group bring a pose near enough for the rest
 
 
@@ -47,7 +48,7 @@ def settle(field: Field, task: Task, rows: Floats) -> list[Rough]:
 def _settle(
     field: Field, index: Index, limits: Limits, mixed: bool, rows: Floats, settled: Floats, scratch: Scratch
 ) -> int:
-    count, in_vain, apart = 0, 0, _SAME_POSE * field.step
+    count, in_vain, steps, apart = 0, 0, signed(_STEPS), _SAME_POSE * field.step
     for row in rows:
         pose, group = Pose(row[0], row[1], row[2], row[3], row[4]), int(row[GROUP])
         radius = _RADIUS / index.zoom[group]
@@ -55,13 +56,15 @@ def _settle(
             continue
         own = some_marks(index.marks, group * ENTRIES, group * ENTRIES + _FIRST_EDGELS)
         marks = _marks_of_view(index, group)
-        pose = fit_pose(field, marks, fit_pose(field, own, pose, limits, 2, scratch), limits, 2, scratch)
+        pose = fit_pose(
+            field, marks, fit_pose(field, own, pose, limits, steps, scratch), limits, steps, scratch
+        )
         if has_near(settled[:count], pose, radius, apart):
             continue
         score, share = _rough_score(field, marks, pose, scratch)
         if mixed and share < WHOLE:
             other = fit_pose(
-                field, marks, Pose(pose.x, pose.y, pose.angle, pose.scale, MIXED), limits, 2, scratch
+                field, marks, Pose(pose.x, pose.y, pose.angle, pose.scale, MIXED), limits, steps, scratch
             )
             its_score, its_share = _rough_score(field, marks, other, scratch)
             if its_share > share + MIXED_GAIN and its_score > score:

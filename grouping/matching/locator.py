@@ -154,7 +154,7 @@ def locate_with(
         if not _is_accepted(each, min_score)
     ]
     if rejected:
-        closest, wanted = max(rejected, key=lambda pair: pair[0].reading.score)
+        closest, wanted = max(rejected, key=lambda pair: pair[0].merit)
         matches.best_rejected = as_match(closest, *wanted, rejection=closest.lookalike or TOO_LITTLE)
     return matches
 

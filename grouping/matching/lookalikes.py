@@ -10,6 +10,7 @@ from grouping.matching.evidence import Reading
 from grouping.matching.field import Field
 from grouping.matching.looks import Look
 from grouping.matching.pose import MIXED, Pose
+from grouping.matching.scene import Plane
 from grouping.matching.swatches import Drawing
 
 # Tones are shares of the template's contrast.
@@ -30,7 +31,7 @@ def differs_in_shape(look: Look, reading: Reading) -> bool:
     A cover reaches in from outside, or has tones of its own. What is left is drawn in the template's own
     ink and ground, and so is part of the thing itself.
     """
-    if not look.plain or reading.pose.polarity == MIXED:
+    if not look.plain or look.plane == Plane.ROUGHNESS or reading.pose.polarity == MIXED:
         return False
     drawing = look.drawing(reading.view)
     seen = _seen_as_drawing(drawing, reading)

@@ -10,7 +10,7 @@ from grouping._picture import Picture
 from grouping._typing import Bytes
 from grouping.matching.field import Pyramid
 from grouping.matching.prior import Index, make_index
-from grouping.matching.scene import Plane, plane_of
+from grouping.matching.scene import Plane
 from grouping.matching.swatches import SURROUND, Drawing, Swatches, border_of, make_drawing, make_swatches
 from grouping.matching.symmetry import NO_SYMMETRY, Symmetry, find_symmetry, suspect_symmetry
 from grouping.matching.views import KNOWN, SIZES_PER_OCTAVE, View, make_view, margin_of, resample
@@ -69,12 +69,7 @@ class Look:
         if suspicion is None:
             return NO_SYMMETRY
         size = size_at(1, self.level_for(1, _CHECK_SIDE))
-        fine, channels = self.view(size), [Plane.RED, Plane.GREEN, Plane.BLUE]
-        tones = fine.field.pixels
-        if self.picture.pixels.ndim == 3:
-            planes = (Pyramid(plane_of(self.picture, channel)) for channel in channels)
-            tones = cv2.merge([resample(plane, zoom_of(size), margin_of(self.plain)) for plane in planes])
-        return find_symmetry(suspicion, coarse, fine, tones)
+        return find_symmetry(suspicion, coarse, self.view(size), lambda: self._tones(size))
 
     def is_solid(self, scale: float) -> bool:
         """Whether it is a thick shape on a plain ground, which clutter may outline in either polarity."""
@@ -108,6 +103,13 @@ class Look:
             known = None if self._known is None else resample(self._known, zoom, margin) >= KNOWN
             self._drawings[zoom] = make_drawing(view, self.ground, known)
         return self._drawings[zoom]
+
+    def _tones(self, size: int) -> Bytes:
+        """A view's pixels, in colour if the template has any."""
+        if self.picture.pixels.ndim == 2:
+            return self.view(size).field.pixels
+        planes = cv2.split(self.picture.pixels)
+        return cv2.merge([resample(Pyramid(plane), zoom_of(size), margin_of(self.plain)) for plane in planes])
 
     def _measure_extent(self) -> float:
         """The template's size in px, less any blank margin: the side of a square of the same area."""

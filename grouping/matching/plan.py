@@ -1,27 +1,28 @@
 """Where to search, and how hard: the rounds of a search, and the pyramid levels that each one visits."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
-
-import numpy as np
 
 from grouping.matching.looks import Look, size_at, zoom_of
 from grouping.matching.pose import Limits
 from grouping.matching.prior import FEWEST_EDGELS, Index
 from grouping.matching.sightings import CELL
+from grouping.matching.views import SIZES_PER_OCTAVE
 
 
 class Round(NamedTuple):
     side: float  # px; the template is searched at the level where it is from one to two times this size
     draws: int  # cells of the image that give a draw, in an area of the template's size
     faintest: float  # the share of edgels that agree in the faintest match that the test must hold
+    size_step: int  # every so many sizes of view are searched
     quartered: bool  # each test looks at one quarter of the template, which may be all that shows
     mixed: bool  # a solid part may be lighter than its ground here and darker there
 
 
-GLANCE = Round(side=18, draws=12, faintest=0.6, quartered=False, mixed=False)
-SWEEP = Round(side=24, draws=60, faintest=0.4, quartered=False, mixed=True)
-CLOSE_UP = Round(side=48, draws=80, faintest=0.5, quartered=True, mixed=True)
-LAST_RESORT = Round(side=24, draws=40, faintest=0.6, quartered=False, mixed=False)
+GLANCE = Round(side=18, draws=12, size_step=2, faintest=0.6, quartered=False, mixed=False)
+SWEEP = Round(side=24, draws=60, size_step=1, faintest=0.4, quartered=False, mixed=True)
+CLOSE_UP = Round(side=48, draws=80, size_step=1, faintest=0.5, quartered=True, mixed=True)
+LAST_RESORT = Round(side=24, draws=36, size_step=1, faintest=0.6, quartered=False, mixed=False)
 
 
 class Task(NamedTuple):
@@ -36,15 +37,10 @@ class Task(NamedTuple):
 
 
 _SMALLEST = 9.5  # px; below it a shrunken copy is a smudge that fits anywhere
-_RAMP = 0.6  # share of a view that is about as steep as its steepest edge, if it is a mere ramp
 
 
 def has_structure(look: Look) -> bool:
-    view = look.view(size_at(1, look.level_for(1, GLANCE.side)))
-    if len(view.marks.x) < FEWEST_EDGELS:
-        return False
-    steep = int(0.9 * view.marks.strength.max()) << 8
-    return bool(np.count_nonzero(view.field.gradient >= steep) < _RAMP * view.field.gradient.size)
+    return len(look.view(size_at(1, look.level_for(1, GLANCE.side))).marks.x) >= FEWEST_EDGELS
 
 
 def useful_limits(look: Look, limits: Limits) -> Limits:
@@ -53,18 +49,17 @@ def useful_limits(look: Look, limits: Limits) -> Limits:
     return limits._replace(smallest=min(smallest, limits.largest))
 
 
-def tasks_of(look: Look, limits: Limits, plan: Round) -> list[Task]:
+def tasks_of(look: Look, limits: Limits, plan: Round) -> Iterator[Task]:
+    """A task for each level, from the one that holds the template's own size outwards."""
     sizes: dict[int, tuple[int, ...]] = {}
-    for size in range(size_at(limits.smallest, 0), size_at(limits.largest, 0) + 1):
+    every = range(size_at(limits.smallest, 0), size_at(limits.largest, 0) + 1)
+    for size in sorted([size for size in every if size % plan.size_step == 0] or every, key=abs):
         level = look.level_for(zoom_of(size), plan.side)
-        sizes[level] = (*sizes.get(level, ()), size_at(zoom_of(size), level))
+        sizes[level] = (*sizes.get(level, ()), size - SIZES_PER_OCTAVE * level)
     mixed = plan.mixed and look.is_solid(limits.largest)
-    tasks = []
     for level, at_level in sizes.items():
-        entries = look.index(at_level, plan.quartered and not mixed)  # a quarter of an outline says little
-        cells = (look.extent * zoom_of(at_level[0]) / CELL) ** 2
+        # A quarter of a bare outline says too little.
+        entries = look.index(tuple(sorted(at_level)), plan.quartered and not mixed)
+        cells = (look.extent * zoom_of(min(at_level)) / CELL) ** 2
         if len(entries.zoom):
-            tasks.append(
-                Task(level, max(1, round(cells / plan.draws)), entries, limits, plan.faintest, mixed)
-            )
-    return tasks
+            yield Task(level, max(1, round(cells / plan.draws)), entries, limits, plan.faintest, mixed)

@@ -180,11 +180,11 @@ def best_slot(sightings: Sightings, sighting: int, index: Index, allowed: Sets) 
         at, table = group * _CREDIT_BITS * WORDS, group * PROBES * _BINS * WORDS
         ones, twos = load(index.credit, at), load(index.credit, at + WORDS)
         fours, eights = load(index.credit, at + 2 * WORDS), load(index.credit, at + 3 * WORDS)
-        ones, twos, fours, first = _add_eight(index.expecting, table, seen, 0, ones, twos, fours)
-        ones, twos, fours, second = _add_eight(index.expecting, table, seen, 8, ones, twos, fours)
+        ones, twos, fours, first = _add_eight(index.expecting, table, seen, signed(0), ones, twos, fours)
+        ones, twos, fours, second = _add_eight(index.expecting, table, seen, signed(8), ones, twos, fours)
         eights, early = _add(eights, first, second)
-        ones, twos, fours, first = _add_eight(index.expecting, table, seen, 16, ones, twos, fours)
-        ones, twos, fours, second = _add_eight(index.expecting, table, seen, 24, ones, twos, fours)
+        ones, twos, fours, first = _add_eight(index.expecting, table, seen, signed(16), ones, twos, fours)
+        ones, twos, fours, second = _add_eight(index.expecting, table, seen, signed(24), ones, twos, fours)
         eights, late = _add(eights, first, second)
 
         leaders, count = load(allowed, (group * _BINS + facing) * WORDS), 0

@@ -25,7 +25,7 @@ class Plane(IntEnum):
 def plane_of(picture: Picture, plane: Plane) -> Bytes:
     if plane == Plane.ROUGHNESS:
         ranges = cv2.blur(cv2.morphologyEx(picture.grey(), cv2.MORPH_GRADIENT, None), (3, 3))
-        sample = ranges[::8, ::8].ravel()
+        sample = ranges[::12, ::12].ravel()
         noise = 1.0 + np.partition(sample, int(_SMOOTHEST * len(sample)))[int(_SMOOTHEST * len(sample))]
         levels = np.interp(np.arange(256), (_SMOOTH * noise, _ROUGH * noise), (0, 255)).astype(np.uint8)
         return cv2.blur(cv2.LUT(ranges, levels), (3, 3))

@@ -9,7 +9,7 @@ import cmath
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,13 +42,13 @@ TEST_SIZE = 24  # edgels: the n of the m-of-n test
 _AGENTS = 64
 _FAMILY = 6  # agents; more would only repeat each other
 _TESTS = ENTRIES - TEST_SIZE + 1  # each is a run of a group's shuffled edgels
+_RANKED = 96  # edgels by which harvested poses are ranked
 _STREAK = 4  # tests passed in a row, by an agent and its recruiters, before its pose is harvested
 _JITTER_SHIFT, _JITTER_TURN, _JITTER_ZOOM = 0.7, 0.06, 0.06  # px, radians and share: the most, either way
 _ROUGHNESS = 0.75  # of its edgels that a pose still has before it is refined
 _MOST_BACKGROUND = 0.7  # of the faintest match; above that, the first draws were mostly true matches
 _BIN = 8  # px; the harvest keeps the best pose in each square, lying each of two ways
 _SPREAD = 1_000_003  # a prime; stepping by it visits the sightings in a scattered order
-_ANY_RNG = np.random.default_rng(0)  # its numbers are replaced: seeding one takes as long as a small search
 
 # The columns of a hypothesis. X and Y are where the entry lies in the field; ENTRY is -1 for no pose.
 X, Y, ANGLE, SCALE, POLARITY, ENTRY, STREAK = range(7)
@@ -65,7 +65,7 @@ class Problem(NamedTuple):
     bits: int  # of a direction that the test compares
     counters: Ints
     passed: Ints  # per agent, the edgels that agreed in its last test
-    agreeing: Bytes  # per bin of the harvest, how many of the ENTRIES agree with its pose
+    agreeing: Bytes  # per bin of the harvest, how many edgels agree with its pose
     poses: Floats  # per bin, the fields of a Pose, and its group
     first_row: int  # of the field, where the bins begin
 
@@ -91,7 +91,9 @@ class Search:
             poses=np.empty((*bins, GROUP + 1)),
             first_row=first,
         )
-        self.swarm = new_swarm(_AGENTS, STREAK + 1, _ANY_RNG, cap=_FAMILY, diffusion=diffusion)
+        self.swarm = Swarm._make(
+            part.copy() if type(part) is np.ndarray else part for part in _blank(diffusion)
+        )
         self.swarm.stream[0] = seed
 
     def choose_test(self) -> Feasibility:
@@ -121,7 +123,7 @@ class Search:
     def harvest(self) -> list[Rough]:
         """The poses that kept passing, settled."""
         agreeing, task = self.problem.agreeing.ravel(), self.task
-        bins = (agreeing >= int(_ROUGHNESS * task.faintest * ENTRIES)).nonzero()[0]
+        bins = (agreeing >= int(_ROUGHNESS * task.faintest * _RANKED)).nonzero()[0]
         rows = self.problem.poses.reshape(-1, GROUP + 1)[bins[agreeing[bins].argsort(kind="stable")[::-1]]]
         return settle(self.problem.field, task, rows)
 
@@ -149,6 +151,12 @@ class Search:
         arm = complex(index.marks.x[entry], index.marks.y[entry]) * cmath.rect(pose.scale, pose.angle)
         x, y = (pose.x + arm.real - field.left) / field.step, (pose.y + arm.imag - field.top) / field.step
         return np.array([x, y, pose.angle, pose.scale, pose.polarity % 2, entry, 0])
+
+
+@cache
+def _blank(diffusion: str) -> Any:
+    """A swarm to copy, which is five times as quick as making one."""
+    return new_swarm(_AGENTS, STREAK + 1, 0, cap=_FAMILY, diffusion=diffusion)
 
 
 @cache
@@ -204,7 +212,7 @@ def _test(problem: Problem, swarm: Swarm) -> None:
     for agent in range(len(swarm.active)):
         pose, passed = swarm.hypotheses[agent], -1
         if pose[ENTRY] >= 0:
-            passed = _count_agreeing(problem, pose, random_below(swarm.stream, _TESTS), TEST_SIZE)
+            passed = _count_agreeing(problem, pose, random_below(swarm.stream, _TESTS), signed(TEST_SIZE))
         problem.passed[agent] = passed
         swarm.active[agent] = passed >= problem.counters[_NEEDED]
         pose[STREAK] += 1
@@ -240,7 +248,7 @@ def _harvest(problem: Problem, swarm: Swarm, iteration: int) -> bool:
         pose = swarm.hypotheses[agent]
         if not swarm.active[agent] or pose[STREAK] < _STREAK:
             continue
-        agreeing, at = _count_agreeing(problem, pose, 0, ENTRIES), _placement(problem, pose)
+        agreeing, at = _count_agreeing(problem, pose, signed(0), signed(_RANKED)), _placement(problem, pose)
         row = min(max(int(at.y) - problem.first_row, 0) // _BIN, rows - 1)
         column, way = min(max(int(at.x), 0) // _BIN, columns - 1), is_steep(at.turn)
         if agreeing > problem.agreeing[row, column, way]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping.matching.candidates import CERTAIN, Candidate, examine
+from grouping.matching.candidates import Candidate, examine
 from grouping.matching.claims import Claims
 from grouping.matching.evidence import ENOUGH
 from grouping.matching.harvest import Rough
@@ -19,7 +19,7 @@ _NEAR_EQUAL = 0.8  # of a match's rough share, from which another pose may yet p
 _SAME_POSE = 2.0  # px of the search's level
 _FLAWLESS = 0.9  # a score that no other pose on the same edges is likely to beat
 _EXPLAINED = 0.8  # of a rough pose's agreeing edgels, on such a match, which makes it a repeat
-_SAMPLE = np.ones(48, np.float32)  # edgels that are enough to tell
+_SAMPLE = np.ones(48)  # edgels that are enough to tell
 _SHARED = 0.6  # times its score: the share of its edges that a match may have in common with better ones
 
 
@@ -51,7 +51,7 @@ class Sieve:
                 continue
             candidate = examine(self._look, rough, self._scene, goal.limits)
             enough = min(ENOUGH, goal.min_score or ENOUGH)
-            in_vain = 0 if candidate.reading.score >= enough else in_vain + (rough.score < ENOUGH)
+            in_vain = 0 if candidate.merit >= enough else in_vain + (rough.score < ENOUGH)
             if goal.wanted(candidate.pose):
                 self._keep(candidate, rough)
 
@@ -60,19 +60,19 @@ class Sieve:
         return self._satisfied
 
     def has_certain(self) -> bool:
-        return any(candidate.score >= CERTAIN for candidate in self._candidates)
+        return any(candidate.is_certain for candidate in self._candidates)
 
     def distinct(self) -> list[Candidate]:
         """The candidates that rest on edges which no better one explains. Look-alikes explain edges too."""
         if len(self._candidates) < 2:
             return self._candidates
         kept, claims = [], Claims()
-        for candidate in sorted(self._candidates, key=lambda each: -each.reading.score):
+        for candidate in sorted(self._candidates, key=lambda each: -each.merit):
             reading = candidate.reading
             shared = claims.explain(reading.view, candidate.pose, reading.agreement)
-            if shared < _SHARED * max(reading.score, ENOUGH):
+            if shared < _SHARED * max(candidate.merit, ENOUGH):
                 kept.append(candidate)
-                if reading.score >= min(ENOUGH, self._goal.min_score):
+                if candidate.merit >= min(ENOUGH, self._goal.min_score):
                     claims.add(candidate.pose)
         return kept
 
@@ -86,11 +86,11 @@ class Sieve:
     def _keep(self, candidate: Candidate, rough: Rough) -> None:
         goal = self._goal
         self._candidates.append(candidate)
-        if candidate.reading.score >= ENOUGH:
+        if candidate.merit >= ENOUGH:
             self._settled.add(rough.pose)
-        if candidate.reading.score >= _FLAWLESS:
+        if candidate.merit >= _FLAWLESS and (candidate.is_certain or candidate.lookalike):
             self._flawless.add(candidate.pose)
-        if candidate.score >= max(CERTAIN, goal.min_score):
+        if candidate.is_certain and candidate.score >= goal.min_score:
             self._accepted_shares.append(rough.share)
             if not self._satisfied and len(self._accepted_shares) >= goal.max_matches:
-                self._satisfied = sum(each.score >= CERTAIN for each in self.distinct()) >= goal.max_matches
+                self._satisfied = sum(each.is_certain for each in self.distinct()) >= goal.max_matches

@@ -8,7 +8,7 @@ import numpy as np
 
 from grouping._jit import borrowing_kernel, inlined
 from grouping._typing import Bytes, Ints
-from grouping.matching.field import TURN, Gradient, read, strongest_edgel
+from grouping.matching.field import TURN, Gradient, read, signed, strongest_edgel
 
 CELL = 4  # px; the strongest edgel of each cell of the image is a sighting
 PROBES = 32  # the second half lies opposite the first, so reversing the contrast swaps the halves
@@ -66,7 +66,7 @@ def _strongest_in_cells(gradient: Gradient, first_row: int, last_row: int, strid
     for row in range(first_row, min(last_row, (height - 1) // CELL)):
         shift = int(row * 0.618034 % 1 * stride)  # staggered, so that no line is always missed
         for column in range(shift, (width - 1) // CELL, stride):
-            places[count] = strongest_edgel(gradient, column * CELL, row * CELL, CELL)
+            places[count] = strongest_edgel(gradient, column * CELL, row * CELL, signed(CELL))
             count += places[count] >= 0
     return count
 

@@ -26,6 +26,7 @@ _SAMPLE = 64  # edgels that are enough to measure such a share
 _CHANGED = 0.33  # of the contrast; highlights and shadows change a pixel by less
 _MOST_CHANGED = 0.007  # pixels that a true symmetry may change, per px of edge
 _STRONG = 0.55  # of the greatest strength: a third of its contrast
+_FAINT, _MOST_LOST = 0.42, 0.15  # a true symmetry also leaves few of the fainter edgels without a partner
 _HIGHEST_ORDER = 72
 _NEARLY_AS_GOOD, _BETTER = (
     0.85,
@@ -51,16 +52,17 @@ def suspect_symmetry(view: View) -> Pose | None:
     return turned(_ITSELF, pivot, turn) if share >= _ROUGHLY_ALIKE else None
 
 
-def find_symmetry(pose: Pose, coarse: View, fine: View, tones: Bytes) -> Symmetry:
-    """Follow up a suspicion. `tones` are the fine view's pixels, in colour if it has any."""
+def find_symmetry(pose: Pose, coarse: View, fine: View, make_tones: Callable[[], Bytes]) -> Symmetry:
+    """Follow up a suspicion. `make_tones` gives the fine view's pixels, in colour if it has any."""
     for view in (coarse, fine, fine):
-        pose = take_reading(view.field, view, pose, _ANY_ANGLE).pose
+        reading = take_reading(view.field, view, pose, _ANY_ANGLE)
+        pose = reading.pose
     chord = 1 - cmath.rect(1, pose.angle)
-    if abs(chord) < _LEAST_CHORD:
+    if abs(chord) < _LEAST_CHORD or reading.share < _ALIKE:
         return NO_SYMMETRY
     pivot = complex(pose.x, pose.y) / chord  # the point that the turn leaves in place
     alike = _shares_after_turns(fine.field, fine.marks, _ITSELF, pivot, _DEGREES, _SAMPLE) >= _ALIKE
-    is_unchanged = _comparer(fine, tones, pivot)
+    is_unchanged = _comparer(fine, make_tones(), pivot)
 
     def repeats(degrees: Floats) -> bool:
         return bool(alike[np.rint(degrees).astype(int)].all()) and all(map(is_unchanged, degrees.tolist()))
@@ -76,7 +78,7 @@ def find_symmetry(pose: Pose, coarse: View, fine: View, tones: Bytes) -> Symmetr
 
 
 def _comparer(view: View, tones: Bytes, pivot: complex) -> Callable[[float], bool]:
-    """A test of whether a turn in degrees leaves the tones as they are, with a pixel of slack."""
+    """A test of whether a turn in degrees leaves edges and tones as they are, with a pixel of slack."""
     field = view.field
     middle = ((pivot.real - field.left) / field.step, (pivot.imag - field.top) / field.step)
     least, most = cv2.erode(tones, None), cv2.dilate(tones, None)
@@ -86,6 +88,9 @@ def _comparer(view: View, tones: Bytes, pivot: complex) -> Callable[[float], boo
     )
 
     def is_unchanged(degrees: float) -> bool:
+        pose = turned(_ITSELF, pivot, math.radians(degrees))
+        if lost_share(take_reading(field, view, pose, None), _FAINT) > _MOST_LOST:
+            return False
         matrix = cv2.getRotationMatrix2D(middle, degrees, 1)
         after, shown = (cv2.warpAffine(plane, matrix, known.shape[::-1]) for plane in (tones, known))
         excess = np.atleast_3d(cv2.max(cv2.subtract(after, most), cv2.subtract(least, after)))
@@ -95,13 +100,13 @@ def _comparer(view: View, tones: Bytes, pivot: complex) -> Callable[[float], boo
     return is_unchanged
 
 
-def lost_share(reading: Reading) -> float:
+def lost_share(reading: Reading, weakest: float = _STRONG) -> float:
     """The share of the strong edgels with no edge near.
 
     Shadows and highlights, which do not turn with a part, change how well edges agree but seldom this.
     """
     strength = reading.view.marks.strength
-    strong = strength >= _STRONG * strength.max(initial=0)
+    strong = strength >= weakest * strength.max(initial=0)
     return float(np.count_nonzero(reading.agreement[strong] == 0) / (np.count_nonzero(strong) or 1))
 
 

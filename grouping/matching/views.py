@@ -33,6 +33,8 @@ _SMOOTHING = 1.45  # px of the view: the reach of the bell that smooths like a l
 _SHARPNESS = 0.6  # the part of that which a picture already has at its own size
 _CELLS = 36  # a side, about: each cell gives one edgel at most
 _WEAKEST = 0.33  # of the strong edges' strength (a sixth of their contrast); below it lie noise and shading
+_RAMP, _AS_STEEP = 0.6, 0.9  # a view is a mere ramp if this share of it has this much of their strength
+_RAMP_STRIDE = 7  # px between those looked at
 _LINE_DIRECTIONS, _LINE_OFFSETS = 16, 64  # the bins in which edgels count as lying on one line
 _LINE_WIDTH = 3  # px
 
@@ -153,6 +155,11 @@ def _choose_edgels(gradient: Gradient, cell: int, places: Ints, histogram: Ints)
     while strong > FAINTEST and spanned < min(math.sqrt(gradient.size) / cell, found / 4):
         strong -= 1
         spanned += histogram[strong]
+    steep = 0
+    for place in range(0, gradient.size, _RAMP_STRIDE):
+        steep += _RAMP_STRIDE * (read(gradient, place) >> 8 >= _AS_STEEP * strong)
+    if steep > _RAMP * gradient.size:
+        return 0
     count, state = 0, 1
     for index in range(found):
         place = places[index]
