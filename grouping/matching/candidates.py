@@ -10,7 +10,7 @@ from grouping.matching.lookalikes import differs_in_shape
 from grouping.matching.looks import Look, size_at
 from grouping.matching.pose import MIXED, REVERSED, SAME, Limits, Pose
 from grouping.matching.scene import Scene
-from grouping.matching.symmetry import NO_SYMMETRY, lost_share, rival_poses, smallest_turn
+from grouping.matching.symmetry import lost_share, rival_poses, smallest_turn
 
 OTHER_SHAPE = "its shape differs where nothing covers it"
 OTHER_COLOUR = "its colour differs"
@@ -22,7 +22,7 @@ _CLEAR = 0.7  # a rough share with which a pose goes straight to the finest leve
 _CLEAR_EDGELS = 400  # are enough to judge it by
 _PROMISING = 0.3  # the score that a pose needs at one level to be looked at in the next
 _NEARLY = 0.36  # and to be given another chance, in a smaller picture or with mixed polarity
-_ALMOST = 0.45  # and to be tried in the other turns of a nearly symmetric template
+_ALMOST = 0.42  # and to be tried in the other turns of a nearly symmetric template
 _STILL_FITS = 0.6  # of the best score, which a finer level must keep for its pose to be trusted
 _SHARP = 0.85  # of their contrast, which the edges of a sharp image keep at a finer level
 _LARGEST_JUDGED = 160  # px; finer views only sharpen the pose, since real parts differ in such detail
@@ -76,15 +76,13 @@ class _Examiner(NamedTuple):
 
     def descend(self, rough: Rough) -> Candidate:
         look, limits = self.look, self.limits
-        if rough.score >= ENOUGH:
-            rough = rough._replace(pose=smallest_turn(rough.pose, look.symmetry, limits))
         zooms = {level: rough.pose.scale / 2**level for level in range(rough.level - 1, -1, -1)}
         sides = {level: look.extent * zoom for level, zoom in zooms.items() if zoom <= _MOST_ENLARGED}
         judged = [level for level, side in sides.items() if side <= _LARGEST_JUDGED]
         best, finest, merit = self._judge_clear(rough, judged) or self._judge(rough, judged)
         if merit < _ALMOST:
             return Candidate(look, finest.pose, best, merit)
-        if rough.score < ENOUGH and look.symmetry is not NO_SYMMETRY:  # which was not worth finding before
+        if rough.score < ENOUGH and look.symmetry.near_turns.size:  # not worth finding until now
             return self.descend(rough._replace(score=ENOUGH))
         if finest.pose.polarity == MIXED:
             poses = (finest.pose._replace(polarity=polarity) for polarity in (SAME, REVERSED))
@@ -104,9 +102,7 @@ class _Examiner(NamedTuple):
             if reading.score < _STILL_FITS * best.score:
                 break
             pose = reading.pose
-        if look.symmetry.order != 1:
-            pose = smallest_turn(pose, look.symmetry, limits)
-            best = take_reading(best.field, best.view, pose, None)
+        pose = smallest_turn(pose, look.symmetry, limits)
         if self._differs_in_colour(best):
             return Candidate(look, pose, best, merit, OTHER_COLOUR)
         return Candidate(look, pose, best, merit, OTHER_SHAPE if self._differs_in_shape(best) else None)
@@ -115,7 +111,7 @@ class _Examiner(NamedTuple):
         """Refine and judge a pose against the image around it at one level."""
         view = self.look.view(size_at(pose.scale, level))
         width, height = -pose.scale * view.field.left, -pose.scale * view.field.top
-        if may_turn and self.look.symmetry is not NO_SYMMETRY:
+        if may_turn and self.look.symmetry.near_turns.size:
             width = height = math.hypot(width, height) + 2 * pose.scale * abs(self.look.symmetry.pivot)
         else:
             cos, sin = abs(math.cos(pose.angle)), abs(math.sin(pose.angle))

@@ -41,7 +41,10 @@ _SMALL, _UNAIDED_IF_SMALL = 44, 1.15  # px a side; proof
 # a crop with one edge in it correlates with every edge.
 _NEEDED = (0.5, 0.61, 0.72), (0.995, 0.97, 0.85)
 _NEEDED_IF_PLAIN = (0.5, 0.72), (0.93, 0.87)
-_NEAR_MISS = 0.95
+_NEAR_MISS = 0.95  # of enough: the most that a pose scores if its tones fall short
+# A close correlation also makes up for fewer edges than most, given many of them and some proof.
+_CLOSE_CORRELATION, _MANY, _SOME_PROOF = 0.915, 0.56, 0.7
+_NARROWLY = 0.1  # score over enough, per share of the edges, that correlation alone can give
 
 # Sums over the edgels of a patch that lie inside the frame, and over those that agree exactly or roughly.
 _WORTH, _EXACT_WORTH, _CONTRAST, _ROUGH_CONTRAST, _SEEN_CONTRAST = range(5)
@@ -83,10 +86,14 @@ def take_reading(field: Field, view: View, pose: Pose, limits: Limits | None, mo
     fitted, verdict = _fit_and_judge(field, view.marks, pose, limits or _UNUSED, steps, scratch)
     pose, (score, proof, share, visible, gain) = Pose(*fitted), verdict
     unaided = _UNAIDED_IF_SMALL if view.field.pixels.size < _SMALL**2 else 1.0
-    if score >= ENOUGH and proof < unaided:
-        needed = float(np.interp(proof, *(_NEEDED_IF_PLAIN if view.plain else _NEEDED)))
+    if proof < unaided and (score >= ENOUGH or (share >= _MANY and proof >= _SOME_PROOF)):
+        needed = _CLOSE_CORRELATION
+        if score >= ENOUGH:
+            needed = float(np.interp(proof, *(_NEEDED_IF_PLAIN if view.plain else _NEEDED)))
         correlation = correlate(field, view.field, pose, view.masked)
-        if correlation < needed:
+        if correlation >= needed:
+            score = max(score, ENOUGH + _NARROWLY * share)
+        elif score >= ENOUGH:
             score = ENOUGH * max(proof / unaided, _NEAR_MISS * (1 - needed) / (1 - correlation))
     return Reading(field, view, pose, scratch.agreement, scratch.showing, score, proof, share, visible, gain)
 

@@ -13,7 +13,7 @@ from grouping.matching.looks import Look, size_at
 from grouping.matching.pose import Limits, Pose
 from grouping.matching.scene import Scene
 
-_PATIENCE = 4  # poses examined in vain, in a row, before the rest of a harvest is left
+_PATIENCE = 4  # poses examined in vain, in a row, before the rest of a harvest is left; more in a crowd
 _WORTH_A_LOOK = 0.2  # the least rough score that a closer look has been seen to redeem
 _NEAR_EQUAL = 0.8  # of a match's rough share, from which another pose may yet prove better
 _SAME_POSE = 2.0  # px of the search's level
@@ -38,12 +38,12 @@ class Sieve:
         self._candidates: list[Candidate] = []
         self._accepted_shares: list[float] = []
         self._settled, self._flawless = Claims(), Claims()
-        self._satisfied = False
+        self._found, self._satisfied = 0, False
 
     def add(self, harvest: list[Rough]) -> None:
         goal, in_vain = self._goal, 0
         for rough in harvest:
-            if in_vain == _PATIENCE or (self._candidates and rough.score < _WORTH_A_LOOK):
+            if in_vain >= _PATIENCE + self._found // 2 or (self._candidates and rough.score < _WORTH_A_LOOK):
                 break
             if self._satisfied and rough.share < _NEAR_EQUAL * min(self._accepted_shares):
                 break
@@ -69,7 +69,7 @@ class Sieve:
         kept, claims = [], Claims()
         for candidate in sorted(self._candidates, key=lambda each: -each.merit):
             reading = candidate.reading
-            shared = claims.explain(reading.view, candidate.pose, reading.agreement)
+            shared = claims.explain(reading.view, reading.pose, reading.agreement)
             if shared < _SHARED * max(candidate.merit, ENOUGH):
                 kept.append(candidate)
                 if candidate.merit >= min(ENOUGH, self._goal.min_score):
@@ -88,6 +88,7 @@ class Sieve:
         self._candidates.append(candidate)
         if candidate.merit >= ENOUGH:
             self._settled.add(rough.pose)
+            self._found += 1
         if candidate.merit >= _FLAWLESS and (candidate.is_certain or candidate.lookalike):
             self._flawless.add(candidate.pose)
         if candidate.is_certain and candidate.score >= goal.min_score:

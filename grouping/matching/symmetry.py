@@ -20,6 +20,7 @@ _ANY_ANGLE = Limits(0.0, math.pi, 1.0, 1.0)
 _ROUGH_TURNS = np.radians(np.arange(30.0, 181, 6))
 _DEGREES = np.radians(np.arange(360.0))
 _ROUGHLY_ALIKE, _ALIKE = 0.55, 0.6  # shares of edgels that agree after a turn, about a rough and a true pivot
+_EXACT = 0.88  # and after a symmetric turn that is as good a fit as any
 _LEAST_CHORD = 0.1  # a fit that slid back to no turn shows no pivot
 _SMALL_TURN = 0.1  # is taken off the share of the smallest turn, since a large one fixes the pivot better
 _SAMPLE = 64  # edgels that are enough to measure such a share
@@ -40,7 +41,8 @@ _RIVALS = 3  # near-symmetric turns that are refined and compared
 class Symmetry(NamedTuple):
     order: int  # 1 for none; 0 if every turn is one
     pivot: complex  # template px from the template's middle
-    near_turns: Floats  # radians, within one period: the template is much like itself, but not the same
+    near_turns: Floats  # radians: the template is much like itself, but not quite the same
+    period: float = math.tau  # radians after which it is exactly the same
 
 
 NO_SYMMETRY = Symmetry(1, 0j, np.empty(0))
@@ -71,10 +73,11 @@ def find_symmetry(pose: Pose, coarse: View, fine: View, make_tones: Callable[[],
         return Symmetry(0, pivot, np.empty(0))
     orders = (n for n in range(_HIGHEST_ORDER, 1, -1) if alike[round(360 / n)])
     order = next((n for n in orders if repeats(np.arange(1, n // 2 + 1) * 360 / n)), 1)
-    near_turns = _DEGREES[: 360 // order][alike[: 360 // order]]
-    if not (abs(near_turns - math.pi / order) < math.pi / order - _DISTINCT).any():
-        return Symmetry(order, pivot, np.empty(0)) if order > 1 else NO_SYMMETRY
-    return Symmetry(order, pivot, near_turns)
+    period = 360 // order if reading.share >= _EXACT else 360
+    near_turns = _DEGREES[:period][alike[:period]]
+    if not (abs(near_turns - math.radians(period / 2)) < math.radians(period / 2) - _DISTINCT).any():
+        near_turns = np.empty(0)
+    return Symmetry(order, pivot, near_turns, math.radians(period))
 
 
 def _comparer(view: View, tones: Bytes, pivot: complex) -> Callable[[float], bool]:
@@ -164,7 +167,7 @@ def rival_poses(field: Field, view: View, pose: Pose, symmetry: Symmetry, limits
     if len(turns) == 0 or limits.leeway == 0:
         return []
     shares = _shares_after_turns(field, view.marks, pose, symmetry.pivot, turns, len(view.marks.x))
-    period, taken = math.tau / symmetry.order, [0.0]
+    period, taken = symmetry.period, [0.0]
     rivals: list[Pose] = []
     for index in np.argsort(-shares)[: np.count_nonzero(shares >= _NEARLY_AS_GOOD * shares[0])].tolist():
         apart = _OUT_OF_REACH if not rivals and shares[index] > _BETTER * shares[0] else _DISTINCT
