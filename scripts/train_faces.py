@@ -17,7 +17,7 @@ from scripts.face_variants import disguised
 
 NAMES = ("left_eye", "right_eye", "mouth_left", "mouth_right", "nose")
 REPEATS = {"lfw": 1, "london": 3}  # the studio portraits are few, but sharp and labelled at the pupils
-EFFORT = 6
+EFFORT = 9
 SEED = 0
 
 
@@ -31,7 +31,7 @@ def read_faces(train: Path, rng: np.random.Generator) -> list[Example]:
             ]
             faces += [Example(grey, np.column_stack(columns))] * repeats
     faces += [mirrored(face, NAMES) for face in faces]
-    return faces + [disguised(face, rng) for face in faces[::2]]
+    return faces + [disguised(face, rng) for face in faces]
 
 
 def main() -> None:

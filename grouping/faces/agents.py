@@ -20,7 +20,8 @@ from grouping.sds.loop import Swarm, never_halt, new_swarm, run
 Pose = tuple[complex, complex]  # centre and axis, as in `Poses`
 
 _CENTRE, _AXIS = range(2)  # the columns of a hypothesis
-_AGENTS, _ITERATIONS = 48, 10
+_AGENTS = 48
+_ITERATIONS = (8, 24)  # for a start for the cascade, and for a final answer
 _ROW = np.linspace(-0.9, 0.9, 5)
 # The parts' centres in window radii: a grid without its corners, raised to take in the hairline.
 _PLACES = np.array([complex(x, y - 0.15) for y in _ROW for x in _ROW if abs(x) + abs(y) < 1.5])
@@ -29,7 +30,7 @@ _RAMP = np.arange(_SAMPLES) - (_SAMPLES - 1) / 2
 _RAMP /= np.sqrt(_SAMPLES * _RAMP @ _RAMP)  # of length 1 over a whole part
 _UNLIKE, _ALIKE = 0.45, 0.9  # the correlations at which a part never passes, and always does
 _FLAT = 1.0  # grey levels of spread, below which a part is mostly noise
-_DRAW_SHIFT, _DRAW_TWIST = 0.5, 0.1  # the most that an explorer strays: window radii; radians and log size
+_DRAW_SHIFT, _DRAW_TWIST = 0.8, 0.1  # the most that an explorer strays: window radii; radians and log size
 _JITTER_SHIFT, _JITTER_TWIST = 0.06, 0.04  # the same for a recruit
 _JUDGED = 12  # active agents whose poses are compared on every part
 _CLIMBS = 40  # jittered copies of the best pose that are tried when it is the final answer
@@ -59,7 +60,7 @@ class Agents:
         self._swarm.hypotheses[:] += start - self._pose
         self._pose = start.copy()
         problem = _Problem(pyramids, looks, start, self._pose, start.copy(), np.empty_like(looks[0]))
-        _search(problem, self._swarm, _CLIMBS if finely else 0)
+        _search(problem, self._swarm, _ITERATIONS[finely], _CLIMBS * finely)
         return complex(self._pose[_CENTRE]), complex(self._pose[_AXIS])
 
 
@@ -70,14 +71,19 @@ def look_at(pyramids: Pyramids, pose: Pose) -> Floats:
     return looks
 
 
-def likeness(one: Floats, other: Floats) -> float:
-    """From 0 to 1, the share of tests that one result of `look_at` would pass against another."""
-    return sum(map(_agreement, one, other)) / len(one)
+def agreements(one: Floats, other: Floats) -> Floats:
+    """For two results of `look_at`, the chance that each part passes its test."""
+    return np.fromiter(map(_agreement, one, other), float)
+
+
+def one_sidedness(parts: Floats) -> float:
+    """How far to one side the agreeing parts lie: 0 if they are scattered, 0.25 if they fill one half."""
+    return float(abs(parts @ (_PLACES - _PLACES.mean())) / len(parts))
 
 
 @borrowing_kernel
-def _search(problem: _Problem, swarm: Swarm, climbs: int) -> None:
-    run(problem, swarm, _ITERATIONS, _draw, _jitter, _test, never_halt)
+def _search(problem: _Problem, swarm: Swarm, iterations: int, climbs: int) -> None:
+    run(problem, swarm, iterations, _draw, _jitter, _test, never_halt)
     merit, judged = _keep_if_better(problem, problem.expected, -np.inf), 0
     for agent in range(len(swarm.active)):
         if swarm.active[agent] and judged < _JUDGED:

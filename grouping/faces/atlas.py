@@ -46,7 +46,7 @@ class Atlas(NamedTuple):
 
 def level_pitches(shape: tuple[int, ...], least_radius: float) -> list[float]:
     """Pixels a cell at each level, for windows from `least_radius` pixels up to the whole picture."""
-    pitch, pitches = least_radius / RADIUS * LEVEL_RATIO**0.25, []
+    pitch, pitches = least_radius / RADIUS * math.sqrt(LEVEL_RATIO), []
     while min(shape) / pitch >= 2 * _INSET + 1:
         pitches.append(pitch)
         pitch *= LEVEL_RATIO

@@ -16,6 +16,7 @@ from grouping.faces.pose import Complexes, Poses, fit_pose
 from grouping.faces.pyramid import Pyramids
 
 WHOLE = -1  # the anchor of a step that sees the whole object
+_FARTHEST = 1e9  # pixels; only a damaged model sends a patch so far that its place is no longer an integer
 
 
 class Layer(NamedTuple):
@@ -98,6 +99,9 @@ def _run(
                 continue
             centre = fits.poses.centre[fit] if anchor == WHOLE else fits.points[fit, anchor]
             axis = fits.poses.axis[fit] * cascade.reach[step]
+            if not abs(centre) + abs(axis) < _FARTHEST:
+                passed[fit] = False
+                continue
             describe_patch(pyramids, fits.pictures[fit], centre, axis, work.patch, work.features)
             _dense(work.features, cascade.first, step, np.float32(0), work.wide)
             _dense(work.wide, cascade.second, step, np.float32(0), work.narrow)

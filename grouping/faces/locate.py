@@ -8,10 +8,11 @@ import numpy as np
 
 from grouping._options import as_count, as_generator, as_number, as_range
 from grouping._picture import as_picture
-from grouping._typing import FilePath, Seed
+from grouping._typing import Bools, FilePath, Floats, Seed
 from grouping.errors import InputError
 from grouping.faces.atlas import TURNS, build_atlas, level_pitches
 from grouping.faces.cascade import Fits, rough_fits, run_cascade
+from grouping.faces.gate import open_windows
 from grouping.faces.model import Locator, as_locator
 from grouping.faces.pose import Complexes, Poses
 from grouping.faces.pyramid import Pyramids, build_pyramids
@@ -20,13 +21,12 @@ from grouping.faces.search import search_poses, turns_between
 
 MIN_SCORE = 0.5
 LEAST_EYE_DISTANCE = 5.0  # pixels; below this the picture would have to be enlarged
+_LEAST_RADIUS = 5.0  # pixels; the same for a window, whatever a model's shape
 _ANGLE_SLACK = 180 / TURNS  # degrees by which a face's measured tilt may pass the range that was asked for
+_LENIENCIES = (0, 16)  # votes; where no face is found, the agents search once more before milder juries
 _OVERLAP = 0.7  # of the larger window's radius; nearer centres than this are one face
-_PART_SIZES = {
-    "left_eye": 0.25 + 0.15j,
-    "right_eye": 0.25 + 0.15j,
-    "mouth": 0.5 + 0.25j,
-}  # half sides, in radii
+# Each part's ellipse in window radii: its centre from the part's point, and its half axes. Lips hang low.
+_PARTS = {"left_eye": (0j, 0.25 + 0.15j), "right_eye": (0j, 0.25 + 0.15j), "mouth": (0.05j, 0.55 + 0.28j)}
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class FaceSearch:
         return cls(
             model=model,
             angles=as_range(model.angles if angles is None else angles, "angles"),
-            least_radius=size / model.eye_distance,
+            least_radius=max(size / model.eye_distance, _LEAST_RADIUS),
             max_faces=None if max_faces is None else as_count(max_faces, "max_faces"),
             min_score=as_number(min_score, "min_score", high=1),
         )
@@ -67,18 +67,27 @@ class FaceSearch:
     def run(self, pyramids: Pyramids, rng: Seed) -> Fits:
         """The faces in a picture, best first."""
         model, octaves = self.model, pyramids.octaves()
-        poses = Poses(np.empty(0, np.complex128), np.empty(0, np.complex128))
-        if pitches := level_pitches(octaves[0].shape, self.least_radius):
-            atlas, turns = build_atlas(octaves, pitches), turns_between(*self.angles)
-            poses = search_poses(atlas, model.gate, model.juries, turns, rng, self.diffusion)
-        fits = rough_fits(poses, model.shape, model.prior_odds)
-        fits = run_cascade(pyramids, fits, model.shape, model.cascade, model.cascade.whole_steps)
-        fits = _distinct(fits.pick(self._in_range(fits.poses)))
-        fits = run_cascade(pyramids, fits, model.shape, model.cascade, model.cascade.point_steps)
+        pitches = level_pitches(octaves[0].shape, self.least_radius)
+        if not pitches:
+            return rough_fits(Poses(np.empty(0, complex), np.empty(0, complex)), model.shape)
+        atlas, turns = build_atlas(octaves, pitches), turns_between(*self.angles)
+        prior = open_windows(atlas, model.gate, turns)
+        for leniency in _LENIENCIES:
+            juries = model.juries._replace(floors=model.juries.floors - leniency)
+            fits = self._refined(pyramids, search_poses(atlas, prior, juries, turns, rng, self.diffusion))
+            if (fits.odds >= 0).any():
+                break
         order = np.argsort(-fits.odds, kind="stable")
         return fits.pick(order[scores(fits)[order] >= self.min_score][: self.max_faces])
 
-    def _in_range(self, poses: Poses) -> Any:
+    def _refined(self, pyramids: Pyramids, poses: Poses) -> Fits:
+        shape, cascade = self.model.shape, self.model.cascade
+        fits = rough_fits(poses, shape, self.model.prior_odds)
+        fits = run_cascade(pyramids, fits, shape, cascade, cascade.whole_steps)
+        fits = _distinct(fits.pick(self._in_range(fits.poses)))
+        return run_cascade(pyramids, fits, shape, cascade, cascade.point_steps)
+
+    def _in_range(self, poses: Poses) -> Bools:
         low, high = self.angles
         turned = (np.angle(poses.axis, deg=True) - low + _ANGLE_SLACK) % 360
         return turned <= high - low + 2 * _ANGLE_SLACK
@@ -139,7 +148,7 @@ def locate_faces(
     return as_faces(search.run(pyramids, as_generator(rng)), search.model)
 
 
-def scores(fits: Fits) -> Any:
+def scores(fits: Fits) -> Floats:
     return 0.5 + np.tanh(fits.odds / 2) / 2
 
 
@@ -166,7 +175,9 @@ def _as_face(names: tuple[str, ...], centre: complex, axis: complex, points: Com
         named.setdefault("mouth", (named["mouth_left"] + named["mouth_right"]) / 2)
     centre, axis = complex(centre), complex(axis)
     regions = {"face": _box(centre, axis, 1 + 1j)}
-    regions |= {part: _box(named[part], axis, size) for part, size in _PART_SIZES.items() if part in named}
+    for part, (offset, size) in _PARTS.items():
+        if part in named:
+            regions[part] = _box(named[part] + axis * offset, axis, size)
     angle = math.degrees(math.atan2(axis.imag, axis.real))
     return Face({name: (point.real, point.imag) for name, point in named.items()}, score, angle, regions)
 

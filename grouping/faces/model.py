@@ -17,6 +17,7 @@ from grouping.io.stored import Layout, load_arrays, save_arrays, shipped_model
 
 _KIND, _FORMAT = "locator", 1
 _SPANS = (0.05, 20)  # window radii; a shape or a patch outside this is no model of ours
+_LARGEST = 1e4  # no scale or bias comes near this, and below it no sum overflows
 
 
 def _fern_layout(name: str) -> Layout:
@@ -173,6 +174,9 @@ def _sound_steps(arrays: dict[str, Array]) -> bool:
         len(anchor) > 0
         and bool(((anchor >= WHOLE) & (anchor < points) & (reach >= _SPANS[0]) & (reach <= _SPANS[1])).all())
         and np.abs(arrays["weight"]).max() <= 1
+        and all(
+            np.abs(arrays[key]).max(initial=0) <= _LARGEST for key in _LAYOUT if _LAYOUT[key][0] is np.float32
+        )
         and wide % 4 == narrow % 4 == 0
         and answers == 1 + 2 * points
     )

@@ -15,7 +15,7 @@ from grouping._random import random_below, random_unit
 from grouping._typing import Floats, Ints, Seed
 from grouping.faces.atlas import RADIUS, TURNS, Atlas, nearest_cell, probe_offsets
 from grouping.faces.ferns import Ferns, total_vote
-from grouping.faces.gate import LEVEL, TURN, X, Y, open_windows
+from grouping.faces.gate import LEVEL, TURN, X, Y
 from grouping.faces.pose import Complexes, Poses
 from grouping.sds.loop import Swarm, new_swarm, run
 
@@ -45,14 +45,13 @@ def turns_between(low: float, high: float) -> Ints:
     step = 360 / TURNS
     first = math.floor(low / step + 0.5)
     last = max(first, math.ceil(high / step - 0.5))
-    return np.arange(first, min(last + 1, first + TURNS), dtype=np.int64)
+    return (first % TURNS + np.arange(min(last + 1 - first, TURNS), dtype=np.int64)) % TURNS
 
 
 def search_poses(
-    atlas: Atlas, gate: Ferns, juries: Ferns, turns: Ints, rng: Seed, diffusion: str = "passive"
+    atlas: Atlas, prior: Floats, juries: Ferns, turns: Ints, rng: Seed, diffusion: str = "passive"
 ) -> Poses:
-    """The poses on which clusters of agents formed."""
-    prior = open_windows(atlas, gate, turns)
+    """The poses on which clusters of agents formed, who drew from the `prior` windows."""
     clusters = Poses(np.empty(len(prior), np.complex128), np.empty(len(prior), np.complex128))
     offsets = probe_offsets(juries.probes, turns, atlas)
     problem = _Problem(atlas, juries, offsets, turns, prior, clusters, np.zeros(2, np.int64))

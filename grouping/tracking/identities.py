@@ -8,13 +8,12 @@ _SAME_PLACE = 0.6  # radii; nearer centres than this are one object
 _REMEMBERED = 100  # lost tracks; older ones are forgotten, so that memory stays constant
 _SAME_LOOKS = 0.72  # of resemblance; studio portraits of two people seldom reach it
 _BRIEF_LOSS = 30  # frames; for so long, whatever appears
-_NEARBY = 2.0  # within this many radii of where a track was lost is taken for it
+_NEARBY = 3.0  # within this many radii of where a track was lost is taken for it
 
 
 class Follower(Protocol):
     """The agents on one object."""
 
-    sure: bool  # recognised in this frame, rather than held on to
     continuity: float  # from 0 to 1, how well this frame agreed with those before
 
     @property
@@ -26,11 +25,18 @@ class Follower(Protocol):
         """The centre as x + iy, and the radius."""
 
     @property
+    def sure(self) -> bool:
+        """False while it is held on weak evidence, which a fresh search may overrule."""
+
+    @property
     def kind(self) -> str | None:
         """Objects of different kinds are never confused."""
 
     def follow(self, view: Any) -> bool:
         """Move on to the next frame. False if the object is not there."""
+
+    def succeed(self, earlier: Any) -> None:
+        """Take over what an earlier follower of the same object had learned."""
 
     def resemblance(self, other: Any) -> float:
         """From 0 to 1, how alike two objects of one kind look."""
@@ -74,12 +80,13 @@ class Identities:
             if track is None:
                 strangers.append(follower)
             elif not self.live[track].sure:
+                follower.succeed(self.live[track])
                 self.live[track] = follower
         strangers = strangers[: self._most - len(self.live)]
         returned = self._returns(strangers)
         for place, follower in enumerate(strangers):
             if place in returned:
-                del self.lost[returned[place]]
+                follower.succeed(self.lost.pop(returned[place]).follower)
             else:
                 self._issued += 1
             self.live[returned.get(place, self._issued)] = follower

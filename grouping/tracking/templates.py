@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from grouping._picture import Picture
+from grouping.matching.follow import Follower
 from grouping.matching.locator import as_templates, locate
 from grouping.matching.result import Match
 from grouping.matching.template import Template
@@ -26,19 +27,22 @@ class TemplateQuarry:
 
     def search(self, view: Picture, rng: np.random.Generator) -> list["TemplateFollower"]:
         matches = locate(self._wanted, view, rng=rng, **self._options)
-        return [TemplateFollower(self._templates[match.label], match, rng) for match in matches]
+        colour = self._options.get("match_colour", True)
+        return [TemplateFollower(self._templates[match.label], match, colour, rng) for match in matches]
 
 
 class TemplateFollower:
+    """One match's agents, with what `Identities` asks of them."""
+
     sure = True
 
-    def __init__(self, template: Template, match: Match, rng: np.random.Generator) -> None:
+    def __init__(
+        self, template: Template, match: Match, match_colour: bool, rng: np.random.Generator
+    ) -> None:
         self.result, self.kind = match, match.label
-        self._template, self._rng = template, rng
-
-    @property
-    def continuity(self) -> float:
-        return self.result.visible
+        self._agents = Follower(template, match, match_colour=match_colour, rng=rng)
+        self.continuity = 1.0
+        self._move = 0j
 
     @property
     def place(self) -> tuple[complex, float]:
@@ -47,15 +51,15 @@ class TemplateFollower:
     def resemblance(self, other: "TemplateFollower") -> float:
         return 1.0
 
+    def succeed(self, earlier: "TemplateFollower") -> None:
+        """The template is all that there is to remember."""
+
     def follow(self, view: Picture) -> bool:
-        last = self.result
-        found = locate(
-            {str(self.kind): self._template} if self.kind else self._template,
-            view,
-            angles=(last.angle - 20, last.angle + 20),
-            scales=(last.scale / 1.15, last.scale * 1.15),
-            region=last,
-            rng=self._rng,
-        )
-        self.result = min(found, key=lambda match: abs(complex(*match.center) - self.place[0]), default=last)
-        return bool(found)
+        match = self._agents.follow(view)
+        if match is None:
+            return False
+        before, radius = self.place
+        move = complex(*match.center) - before
+        self.continuity = 1 / (1 + abs(move - self._move) / radius)  # copies differ only in how they move
+        self.result, self._move = match, move
+        return True

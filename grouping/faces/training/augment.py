@@ -1,4 +1,7 @@
-"""One labelled object, as it might look from another side, in other light and through a worse camera."""
+"""One labelled object, as it might look from another side, in other light and through a worse camera.
+
+The ranges that are drawn from were set by eye, to be as wide as leaves the object recognisable.
+"""
 
 from collections.abc import Sequence
 
@@ -15,17 +18,17 @@ _AXIS = (np.arange(_SIDE, dtype=np.float32) - (_SIDE - 1) / 2) / np.float32(_RAD
 _GRID = (_AXIS + 1j * _AXIS[:, None]).astype(np.complex64)
 
 # The share of tiles that get each treatment.
-_ANY_TILT, _NEW_GROUND, _COVER, _CUT, _SHADOW, _SMALL, _BLUR, _JPEG = (
-    0.4,
-    0.3,
-    0.2,
-    0.06,
-    0.5,
-    0.35,
-    0.35,
-    0.4,
-)
-_SIDEWAYS, _NOD = 0.13, 0.07  # window radii; the spread of the bulge that imitates a turn of the head
+_ANY_TILT = 0.4  # the rest are near upright, like most of what is searched
+_NEW_GROUND = 0.35
+_COVER = 0.2
+_CUT = 0.06
+_SHADOW = 0.5
+_SMALL = 0.35
+_BLUR = 0.35
+_SHARPEN = 0.2
+_JPEG = 0.4
+
+_SIDEWAYS, _NOD = 0.15, 0.07  # window radii; the spread of the bulge that imitates a turn of the head
 _NOISE = 0.05  # of the picture's own contrast; the mean strength of added noise
 _LEAST_RADIUS = 10.0  # pixels; the smallest object that a search asks for
 
@@ -44,8 +47,7 @@ def varied_tile(
     )
     tile, points = _reshaped(grey, points, centre, axis / tilt, tilt, rng)
     if rng.random() < _NEW_GROUND:
-        outside = np.abs(_GRID) - np.float32(rng.uniform(0.95, 1.4))
-        tile += (_scrap(backgrounds, rng) - tile) * (outside * 8).clip(0, 1)
+        tile += (_scrap(backgrounds, rng) - tile) * _surroundings(points, rng)
     if rng.random() < _COVER:
         tile += (_scrap(backgrounds, rng) - tile) * _cover(rng)
     example = Example(_relit(tile, rng), points[None])
@@ -95,10 +97,19 @@ def _ramp(rng: np.random.Generator) -> Floats:
     return _AXIS * np.float32(np.cos(angle)) + _AXIS[:, None] * np.float32(np.sin(angle))
 
 
+def _surroundings(points: Complexes, rng: np.random.Generator) -> Floats:
+    """1 beyond a random margin around the points' hull, and 0 within it."""
+    hull = cv2.convexHull(points[~np.isnan(points)].view(np.float64).reshape(-1, 2).astype(np.int32))
+    thinness = max(0.0, 0.5 - cv2.contourArea(hull) / _RADIUS**2)  # points in a row are not the outline
+    outside = cv2.fillConvexPoly(np.ones((_SIDE, _SIDE), np.uint8), hull, 0)
+    distance = cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_5) / _RADIUS
+    return ((distance - thinness - rng.uniform(0.02, 0.8)) * 10).clip(0, 1)
+
+
 def _cover(rng: np.random.Generator) -> Floats:
     """The opacity of something in front: a sheet that reaches in from one side, or a small blob."""
     if rng.random() < 0.5:
-        depth = _ramp(rng) - rng.uniform(0.15, 0.8)
+        depth = _ramp(rng) - rng.uniform(0.1, 0.8)
     else:
         depth = rng.uniform(0.15, 0.45) - np.abs(_GRID - complex(*rng.uniform(-0.9, 0.9, 2)))
     return (depth * 25).clip(0, 1)
@@ -130,7 +141,7 @@ def _cut(example: Example, rng: np.random.Generator) -> Example:
 
 
 def degraded(grey: Bytes, rng: np.random.Generator) -> Bytes:
-    """The picture with a cheap camera's blur, noise and compression."""
+    """The picture with a cheap camera's blur, noise, sharpening and compression."""
     if rng.random() < _BLUR:
         across, down = rng.uniform(0.3, 0.7 + min(grey.shape[0], _SIDE) / _SIDE, 2)
         grey = cv2.GaussianBlur(grey, (0, 0), sigmaX=across, sigmaY=down)
@@ -140,6 +151,9 @@ def degraded(grey: Bytes, rng: np.random.Generator) -> Bytes:
         * float(grey.std())
     )
     grey = cv2.add(grey, noise, dtype=cv2.CV_8U)
+    if rng.random() < _SHARPEN:
+        amount, soft = rng.uniform(0.3, 1.5), cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.8, 2))
+        grey = cv2.addWeighted(grey, 1 + amount, soft, -amount, 0)
     if rng.random() < _JPEG:
         packed = cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 90))])[1]
         grey = cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)

@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grouping._typing import Bools, Bytes
+from grouping._typing import Bools, Bytes, Ints
 from grouping.faces.atlas import TURNS, Atlas, build_atlas, level_pitches
 from grouping.faces.pose import Complexes, Poses, fit_poses
 from grouping.faces.pyramid import Pyramids, build_pyramids
 from grouping.faces.training.augment import degraded, varied_tile
 from grouping.faces.training.examples import Example, resized
 
-_SCENE_PIXELS = 200_000  # the most that one scene holds; larger pictures are cropped at random
+_SCENE_SIDES = (32, 450)  # pixels; smaller pictures are padded, and larger ones cropped at random
+_SCENE_ZOOMS = (0.8, 1.6)
+_INVERTED = 0.35  # the share of the backgrounds that are shown as negatives
 _LEAST_RADII = (7.0, 14.0)  # pixels; the range of the smallest window that is searched in a scene
 _NEAR = 0.6  # object radii; a window whose centre is nearer than this, and
 _LIKE_SIZE = 1.8  # whose size is within this factor, is not counted as a mistake
@@ -33,7 +35,7 @@ class Scenes(NamedTuple):
 
     def atlas(self, scene: int, rng: np.random.Generator) -> Atlas:
         octaves = self.pyramids.octaves(scene)
-        return build_atlas(octaves, level_pitches(octaves[0].shape, rng.uniform(*_LEAST_RADII)) or [1.0])
+        return build_atlas(octaves, level_pitches(octaves[0].shape, rng.uniform(*_LEAST_RADII)))
 
     def are_mistakes(self, scene: int, poses: Poses) -> Bools:
         """Which poses are surely not on an object. Tilt is ignored, as an object may be symmetric."""
@@ -56,7 +58,7 @@ def stacked(parts: Sequence[Any]) -> Any:
     return type(parts[0])(*map(stacked, zip(*parts, strict=True)))
 
 
-def some_turns(rng: np.random.Generator) -> np.ndarray:
+def some_turns(rng: np.random.Generator) -> Ints:
     """Upright and three other turns."""
     return np.append(0, 1 + rng.permutation(TURNS - 1)[:3])
 
@@ -73,8 +75,10 @@ def make_tiles(
         for example in examples
         for points, centre, axis in zip(example.points, *fit_poses(example.points, shape), strict=True)
     ]
-    order = np.resize(rng.permutation(len(objects)), count)
-    tiles = [varied_tile(*objects[index], backgrounds, rng) for index in order]
+    tiles = [
+        varied_tile(grey, points, centre, axis, backgrounds, rng)
+        for grey, points, centre, axis in _dealt(objects, count, rng)
+    ]
     points = np.concatenate([tile.points for tile in tiles])
     return Tiles(build_pyramids(tile.grey for tile in tiles), points, fit_poses(points, shape))
 
@@ -88,27 +92,32 @@ def make_scenes(
 ) -> Scenes:
     """Scenes from the backgrounds and from the examples by turns."""
     empty = [Example(picture, np.empty((0, len(shape)), np.complex128)) for picture in backgrounds]
-    orders = [np.resize(rng.permutation(len(sources)), count) for sources in (empty, examples)]
-    scenes = [
-        _varied_scene(examples[orders[1][index // 2]], rng)
-        if index % 2
-        else _varied_background(empty[orders[0][index // 2]], rng)
-        for index in range(count)
-    ]
-    return Scenes(
-        build_pyramids(scene.grey for scene in scenes), [fit_poses(s.points, shape) for s in scenes]
-    )
+    scenes: list[Example] = []
+    for background, example in zip(
+        _dealt(empty, count // 2, rng), _dealt(examples, count // 2, rng), strict=True
+    ):
+        scenes += _varied_background(background, rng), _varied_scene(example, rng)
+    objects = [fit_poses(scene.points, shape) for scene in scenes]
+    return Scenes(build_pyramids(scene.grey for scene in scenes), objects)
+
+
+def _dealt(items: Sequence[Any], count: int, rng: np.random.Generator) -> list[Any]:
+    """So many of the items, each as often as any other."""
+    return [items[index] for index in np.resize(rng.permutation(len(items)), count).tolist()]
 
 
 def _varied_background(example: Example, rng: np.random.Generator) -> Example:
     """Mirrored and inverted, a background is as good as a new one."""
     grey = example.grey[:, :: rng.choice([-1, 1])]
-    return _varied_scene(Example(255 - grey if rng.random() < 0.35 else grey.copy(), example.points), rng)
+    return _varied_scene(
+        Example(255 - grey if rng.random() < _INVERTED else grey.copy(), example.points), rng
+    )
 
 
 def _varied_scene(example: Example, rng: np.random.Generator) -> Example:
-    side = int(_SCENE_PIXELS**0.5)
-    example = resized(example, rng.uniform(0.8, 1.6))
-    top, left = (int(rng.integers(max(size - side, 0) + 1)) for size in example.grey.shape)
-    grey = example.grey[top : top + side, left : left + side]
+    least, most = _SCENE_SIDES
+    example = resized(example, rng.uniform(*_SCENE_ZOOMS))
+    top, left = (int(rng.integers(max(size - most, 0) + 1)) for size in example.grey.shape)
+    grey = example.grey[top : top + most, left : left + most]
+    grey = np.pad(grey, [(0, max(least - size, 0)) for size in grey.shape], mode="edge")
     return Example(degraded(grey, rng), example.points - complex(left, top))

@@ -1,6 +1,7 @@
 """Training the cascade: each step learns to undo a known disturbance, and to refuse the search's mistakes."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from grouping._typing import Floats
 from grouping.faces.atlas import RADIUS
 from grouping.faces.cascade import WHOLE, Cascade, Fits, Layer, rough_fits, run_cascade
 from grouping.faces.ferns import Ferns
+from grouping.faces.gate import open_windows
 from grouping.faces.patches import describe
 from grouping.faces.pose import Complexes, Poses
 from grouping.faces.search import search_poses
@@ -31,8 +33,8 @@ class Lesson(NamedTuple):
 
 LESSONS = (
     Lesson(True, 1.2, shift=0.11, twist=0.16, clutter=0.4, loss=0.01, weight=0.0, work=1.5),
-    Lesson(True, 1.1, shift=0.05, twist=0.07, clutter=0.4, loss=0.005, weight=0.25, work=1.5),
-    Lesson(True, 0.85, shift=0.03, twist=0.04, clutter=0.4, loss=0.005, weight=0.25, work=1.5),
+    Lesson(True, 1.1, shift=0.05, twist=0.07, clutter=0.4, loss=0.002, weight=0.25, work=1.5),
+    Lesson(True, 0.85, shift=0.03, twist=0.04, clutter=0.4, loss=0.002, weight=0.25, work=1.5),
     Lesson(False, 0.5, shift=0.05, twist=0.05, clutter=0.25, loss=0.0, weight=0.5, work=0.7),
     Lesson(False, 0.28, shift=0.03, twist=0.05, clutter=0.0, loss=0.0, weight=0.0, work=0.5),
 )
@@ -40,6 +42,7 @@ _NO_FLOOR, _HIGHEST_FLOOR = -1e3, -1.0  # log odds
 _FLOOR_SAMPLE = 4000  # tiles from which a floor is set
 _LEAST_MISTAKES = 2000  # with fewer left, a network would learn them by heart
 _MISTAKES_KEPT = 0.4  # the likeliest share of the mistakes goes on to the next round
+_EASE = 3.0  # log odds by which a mistake must be less likely to be shown e times less often
 _RANDOM_MISTAKES = 4  # windows from each scene, so that even a perfect search leaves some to learn from
 
 
@@ -53,10 +56,9 @@ def find_mistakes(
         height, width = scenes.pyramids.octaves(scene)[0].shape
         x, y, tilt = rng.random((3, _RANDOM_MISTAKES))
         axis = RADIUS * rng.choice(atlas.pitch, _RANDOM_MISTAKES) * np.exp(2j * np.pi * tilt)
-        for poses in (
-            search_poses(atlas, gate, juries, some_turns(rng), rng),
-            Poses(x * width + 1j * y * height, axis),
-        ):
+        at_random = Poses(x * width + 1j * y * height, axis)
+        turns = some_turns(rng)
+        for poses in search_poses(atlas, open_windows(atlas, gate, turns), juries, turns, rng), at_random:
             found.append(poses.pick(scenes.are_mistakes(scene, poses)))
             pictures += [scene] * len(found[-1].centre)
     poses = stacked(found)
@@ -78,9 +80,8 @@ def train_steps(
         for anchor in anchors:
             teacher = _Teacher(tiles, scenes, mistakes, shape, lesson, anchor, rng)
             step = teacher.train(max(1, round(batches * lesson.work)))
-            steps.append(
-                step._replace(floor=teacher.floor(step), weight=np.array([lesson.weight / len(anchors)]))
-            )
+            weight = np.array([lesson.weight / len(anchors)])
+            steps.append(step._replace(floor=teacher.floor(step), weight=weight))
             if lesson.whole:
                 mistakes = _remaining(scenes, mistakes, shape, step)
             advance()
@@ -92,16 +93,10 @@ def _remaining(scenes: Scenes, mistakes: Fits, shape: Complexes, step: Cascade) 
     unjudged = mistakes._replace(odds=np.zeros(len(mistakes.odds)))
     moved = run_cascade(scenes.pyramids, unjudged, shape, step, step.whole_steps)
     starts = np.searchsorted(moved.pictures, np.arange(len(scenes.objects) + 1))
-    wrong = np.concatenate(
-        [
-            scenes.are_mistakes(s, moved.poses.pick(slice(*starts[s : s + 2])))
-            for s in range(len(scenes.objects))
-        ]
-    )
-    moved = moved.pick(wrong)
-    return moved.pick(
-        np.sort(np.argsort(-moved.odds)[: max(int(len(moved.odds) * _MISTAKES_KEPT), _LEAST_MISTAKES)])
-    )
+    by_scene = (moved.poses.pick(slice(start, end)) for start, end in pairwise(starts))
+    moved = moved.pick(np.concatenate([scenes.are_mistakes(*each) for each in enumerate(by_scene)]))
+    kept = max(int(len(moved.odds) * _MISTAKES_KEPT), _LEAST_MISTAKES)
+    return moved.pick(np.sort(np.argsort(-moved.odds, kind="stable")[:kept]))
 
 
 def _patches(fits: Fits, anchor: int, reach: float) -> Poses:
@@ -132,15 +127,12 @@ class _Teacher:
         objects = Fits(np.arange(len(tiles.points)), tiles.poses, tiles.points, np.zeros(len(tiles.points)))
         self.object_patches = _patches(objects, anchor, lesson.reach)
         self.labelled = np.flatnonzero(~np.isnan(self.object_patches.centre))
-        self.mistake_patches, self.mistake_pictures = (
-            _patches(mistakes, anchor, lesson.reach),
-            mistakes.pictures,
-        )
-        self.hardness = np.cumsum(np.exp(np.minimum(mistakes.odds, 0) / 3), dtype=np.float64)
+        self.mistake_patches = _patches(mistakes, anchor, lesson.reach)
+        self.mistake_pictures = mistakes.pictures
+        self.hardness = np.cumsum(np.exp(np.minimum(mistakes.odds, 0) / _EASE))
         # Where the points are expected in the patch; the network learns the rest, in units of the shift.
-        self.expected = (
-            shape / lesson.reach if lesson.whole else np.where(np.arange(len(shape)) == anchor, 0j, np.nan)
-        )
+        only_anchor = np.where(np.arange(len(shape)) == anchor, 0j, np.nan)
+        self.expected = shape / lesson.reach if lesson.whole else only_anchor
         self.unit = lesson.shift / lesson.reach
 
     def train(self, batches: int) -> Cascade:
@@ -148,10 +140,8 @@ class _Teacher:
         first, second, last = fit_network(self._batch, batches, self.rng)
         last[:, 1:] *= self.unit
         last[-1, 1:] += np.nan_to_num(self.expected).view(np.float64)
-        settings = self.anchor, self.lesson.reach, _NO_FLOOR, 1.0
-        return Cascade._make(
-            [*(np.array([value]) for value in settings), *map(_in_bytes, (first, second, last))]
-        )
+        settings = [np.array([value]) for value in (self.anchor, self.lesson.reach, _NO_FLOOR, 1.0)]
+        return Cascade._make([*settings, *map(_in_bytes, (first, second, last))])
 
     def floor(self, step: Cascade) -> Floats:
         if not self.lesson.loss:
@@ -169,30 +159,19 @@ class _Teacher:
         patches = self._disturbed(self.mistake_patches.pick(chosen))
         clutter = describe(self.scenes.pyramids, self.mistake_pictures[chosen], patches)
         targets = np.concatenate([targets, np.full((wrong, *targets.shape[1:]), np.nan, np.float32)])
-        return Batch(
-            np.concatenate([features, clutter]),
-            (np.arange(BATCH) < BATCH - wrong).astype(np.float32),
-            targets,
-        )
+        real = (np.arange(BATCH) < BATCH - wrong).astype(np.float32)
+        return Batch(np.concatenate([features, clutter]), real, targets)
 
     def _objects(self, count: int) -> tuple[Floats, Floats]:
         chosen = self.rng.choice(self.labelled, count)
         patches = self._disturbed(self.object_patches.pick(chosen))
         seen = (self.tiles.points[chosen] - patches.centre[:, None]) / patches.axis[:, None]
-        targets = (
-            ((seen - self.expected) * (1 / self.unit))
-            .astype(np.complex64)
-            .view(np.float32)
-            .reshape(count, -1, 2)
-        )
-        return describe(self.tiles.pyramids, chosen, patches), targets
+        targets = ((seen - self.expected) * (1 / self.unit)).astype(np.complex64)
+        return describe(self.tiles.pyramids, chosen, patches), targets[..., None].view(np.float32)
 
     def _disturbed(self, patches: Poses) -> Poses:
-        count = len(patches.centre)
-        shift, twist = self.rng.standard_normal((2, count, 2)).view(np.complex128)[..., 0] * self.rng.uniform(
-            0.5, 1.5, count
-        )
-        return Poses(
-            patches.centre + patches.axis * shift * self.unit,
-            patches.axis * np.exp(twist * self.lesson.twist),
-        )
+        """Normal errors of varying spread, whose tails are heavy like those of real ones."""
+        centre, axis = patches
+        errors = self.rng.standard_normal((2, 2 * len(centre))).view(np.complex128)
+        shift, twist = errors * self.rng.uniform(0.5, 1.5, len(centre))
+        return Poses(centre + axis * shift * self.unit, axis * np.exp(twist * self.lesson.twist))

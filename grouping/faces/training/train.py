@@ -24,6 +24,7 @@ Progress = Callable[[int, int], object]
 # How much of each there is at an effort of 1.
 _TILES, _SCENES, _GENERATED, _BATCHES = 6000, 400, 30, 300
 _LEAST_EFFORT = 0.1
+_MOST_WINDOWS = 36_000  # of each class; ferns gain nothing from more
 _USUAL_TILT = 45.0  # degrees; searched by default however upright the examples are
 _TILT_MARGIN = 15.0  # degrees beyond the examples' tilts
 _SMALLER = 0.7  # of the smallest example; the default search starts at this size, or
@@ -56,7 +57,7 @@ def train_locator(
     mirror : bool
         Also learn from mirror images, in which points named with "left" and "right" change places.
     effort : float
-        Scales the work, from 0.1 to 100. 1 takes about a minute for five points.
+        Scales the work, from 0.1 to 20. 1 takes about a minute for five points.
     progress : callable, optional
         Called as ``progress(done, total)``.
     rng : int or numpy.random.Generator
@@ -77,7 +78,7 @@ def train_locator(
     >>> model = grouping.train_locator("photos", "points.csv")  # doctest: +SKIP
     >>> model.save("bracket.npz")  # doctest: +SKIP
     """
-    effort = max(as_number(effort, "effort", high=100, positive=True), _LEAST_EFFORT)
+    effort = max(as_number(effort, "effort", high=20, positive=True), _LEAST_EFFORT)
     names, examples = read_examples(images_folder, csv_path)
     photos = [] if negatives is None else read_backgrounds(Path(negatives))
     if mirror:
@@ -100,7 +101,7 @@ def fit_locator(
     tiles = make_tiles(examples, shape, backgrounds, int(_TILES * effort), rng)
     scenes = make_scenes(examples, shape, backgrounds, int(_SCENES * effort), rng)
     advance()
-    gate, juries = train_ferns(tiles, scenes, len(tiles.points), rng, advance)
+    gate, juries = train_ferns(tiles, scenes, min(len(tiles.points), _MOST_WINDOWS), rng, advance)
     mistakes = find_mistakes(scenes, shape, gate, juries, rng)
     advance()
     cascade = train_steps(tiles, scenes, mistakes, shape, int(_BATCHES * effort), rng, advance)
