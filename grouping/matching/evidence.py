@@ -26,8 +26,9 @@ _ROUGHLY, _EXACTLY = 1.6, 0.8  # px at which each kind of agreement falls to not
 _MOST = 0.72  # of the edges: more than a simple part shares with the clutter around it
 _MOST_IF_CUT = 0.45  # is added in proportion to the share outside the frame, since less is left to check
 _CHANCE = 0.2  # exact agreement that a fitted pose gets from clutter; a patch counts for what it has above
-_BEYOND_CHANCE = 5.0  # evidence over the fourth root of the template's worth, which clutter seldom reaches
-_LEAST_SHOWN = 0.07  # of the template's worth, as evidence, however rich the template is
+BEYOND_CHANCE = 5.0  # evidence over the fourth root of the template's worth, which clutter seldom reaches
+_BEYOND_CHANCE_AT_ONE_SIZE = 4.1  # for a textured template, with an eighth of the poses to try
+_LEAST_SHOWN = 0.05  # of the template's worth, as evidence, however rich the template is
 _MIXED_DOUBT = 0.87  # on evidence of either polarity, which chance supplies more often
 _CLEAR = 0.15  # margin over enough, from which the score is the share alone
 _GOOD_PROOF, _MOST_PROOF = 0.33, 3.2  # proof gives that confidence at this share of the worth, or at so much
@@ -83,7 +84,9 @@ def take_reading(field: Field, view: View, pose: Pose, limits: Limits | None, mo
     if most < len(view.marks.x):
         view = view._replace(marks=Marks._make(values[:most] for values in view.marks))
     scratch, steps = new_scratch(len(view.marks.x)), _FIT_STEPS if limits else 0
-    fitted, verdict = _fit_and_judge(field, view.marks, pose, limits or _UNUSED, steps, scratch)
+    one_size = limits is not None and limits.smallest == limits.largest
+    bar = _BEYOND_CHANCE_AT_ONE_SIZE if one_size and not view.plain else BEYOND_CHANCE
+    fitted, verdict = _fit_and_judge(field, view.marks, pose, limits or _UNUSED, steps, bar, scratch)
     pose, (score, proof, share, visible, gain) = Pose(*fitted), verdict
     unaided = _UNAIDED_IF_SMALL if view.field.pixels.size < _SMALL**2 else 1.0
     if proof < unaided and (score >= ENOUGH or (share >= _MANY and proof >= _SOME_PROOF)):
@@ -100,14 +103,14 @@ def take_reading(field: Field, view: View, pose: Pose, limits: Limits | None, mo
 
 @borrowing_kernel
 def _fit_and_judge(
-    field: Field, marks: Marks, pose: Pose, limits: Limits, steps: int, scratch: Scratch
+    field: Field, marks: Marks, pose: Pose, limits: Limits, steps: int, bar: float, scratch: Scratch
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
     pose = fit_pose(field, some_marks(marks, signed(0), signed(_FIT_EDGELS)), pose, limits, steps, scratch)
-    return (pose.x, pose.y, pose.angle, pose.scale, pose.polarity), judge(field, marks, pose, scratch)
+    return (pose.x, pose.y, pose.angle, pose.scale, pose.polarity), judge(field, marks, pose, bar, scratch)
 
 
 @borrowing_kernel
-def judge(field: Field, marks: Marks, pose: Pose, scratch: Scratch) -> tuple[float, ...]:
+def judge(field: Field, marks: Marks, pose: Pose, bar: float, scratch: Scratch) -> tuple[float, ...]:
     """Score by the edges alone, proof, share, visible share and gain."""
     all_contrast = _add_up(field, marks, pose, scratch)
     evidence, worth, inside, rough, visible, seen = 0.0, 1e-9, 1e-9, 1e-9, 0.0, 0.0
@@ -120,7 +123,7 @@ def judge(field: Field, marks: Marks, pose: Pose, scratch: Scratch) -> tuple[flo
         scratch.showing[patch] = shown > 0.5 or sums[_CONTRAST] == 0
     kept, share = inside / all_contrast, rough / all_contrast
     by_share = rough / inside / (_MOST + _MOST_IF_CUT * (1 - kept))
-    needed = max(_BEYOND_CHANCE * worth**0.25, _LEAST_SHOWN * worth / kept)
+    needed = max(bar * worth**0.25, _LEAST_SHOWN * worth / kept)
     doubt = _MIXED_DOUBT if pose.polarity == MIXED else 1.0
     by_share, proof = by_share * doubt, evidence / needed * doubt
     full_proof = min(max(_GOOD_PROOF * worth / needed, 1 + _CLEAR), _MOST_PROOF)

@@ -10,7 +10,16 @@ from grouping.matching.evidence import ENOUGH
 from grouping.matching.guess import best_guess
 from grouping.matching.harvest import Rough
 from grouping.matching.looks import Look
-from grouping.matching.plan import CLOSE_UP, GLANCE, LAST_RESORT, SWEEP, Task, tasks_of, useful_limits
+from grouping.matching.plan import (
+    CLOSE_UP,
+    FINE_GRAIN,
+    GLANCE,
+    LAST_RESORT,
+    SWEEP,
+    Task,
+    tasks_of,
+    useful_limits,
+)
 from grouping.matching.scene import Plane, Scene
 from grouping.matching.search import Search
 from grouping.matching.sieve import Goal, Sieve
@@ -67,6 +76,10 @@ class Finder:
             sieve.add(self._swarms(look, tasks_of(look, goal.limits, SWEEP)))
         if not sieve.has_certain():
             sieve.add(self._swarms(look, tasks_of(look, goal.limits, CLOSE_UP)))
+        # With one scale to try there is time for more. A solid part has its spare look instead.
+        one_size = goal.limits.smallest == goal.limits.largest
+        if one_size and not sieve.has_match() and not look.is_solid(goal.limits.largest):
+            sieve.add(self._swarms(look, tasks_of(look, goal.limits, FINE_GRAIN)))
         return sieve.distinct()
 
     def _find_spare(self, spare: Look, usual: Look, goal: Goal) -> list[Candidate]:

@@ -7,7 +7,7 @@ import numpy as np
 from grouping._jit import borrowing_kernel
 from grouping._typing import Floats
 from grouping.matching.claims import has_near
-from grouping.matching.evidence import ENOUGH, MIXED_GAIN, WHOLE, Scratch, judge, new_scratch
+from grouping.matching.evidence import BEYOND_CHANCE, ENOUGH, MIXED_GAIN, WHOLE, Scratch, judge, new_scratch
 from grouping.matching.field import Field, signed
 from grouping.matching.fit import fit_pose
 from grouping.matching.plan import Task
@@ -80,7 +80,7 @@ def _settle(
 @borrowing_kernel
 def _rough_score(field: Field, marks: Marks, pose: Pose, scratch: Scratch) -> tuple[float, float]:
     """Score and share. Tones are not checked here, so a pose with little proof must rank low."""
-    score, proof, share, _, _ = judge(field, marks, pose, scratch)
+    score, proof, share, _, _ = judge(field, marks, pose, BEYOND_CHANCE, scratch)
     return min(score, ENOUGH + (1 - ENOUGH) * proof * share), share
 
 

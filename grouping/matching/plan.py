@@ -17,11 +17,13 @@ class Round(NamedTuple):
     size_step: int  # every so many sizes of view are searched
     quartered: bool  # each test looks at one quarter of the template, which may be all that shows
     mixed: bool  # a solid part may be lighter than its ground here and darker there
+    lenience: int = 0  # probes by which a draw may fall short
 
 
 GLANCE = Round(side=18, draws=12, size_step=2, faintest=0.6, quartered=False, mixed=False)
 SWEEP = Round(side=24, draws=60, size_step=1, faintest=0.4, quartered=False, mixed=True)
 CLOSE_UP = Round(side=48, draws=80, size_step=1, faintest=0.5, quartered=True, mixed=True)
+FINE_GRAIN = Round(side=64, draws=160, size_step=1, faintest=0.45, quartered=True, mixed=False, lenience=1)
 LAST_RESORT = Round(side=24, draws=36, size_step=1, faintest=0.6, quartered=False, mixed=False)
 
 
@@ -60,6 +62,7 @@ def tasks_of(look: Look, limits: Limits, plan: Round) -> Iterator[Task]:
     for level, at_level in sizes.items():
         # A quarter of a bare outline says too little.
         entries = look.index(tuple(sorted(at_level)), plan.quartered and not mixed)
+        entries = entries._replace(least_fit=entries.least_fit - plan.lenience)
         cells = (look.extent * zoom_of(min(at_level)) / CELL) ** 2
         if len(entries.zoom):
             yield Task(level, max(1, round(cells / plan.draws)), entries, limits, plan.faintest, mixed)

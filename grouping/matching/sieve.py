@@ -59,6 +59,9 @@ class Sieve:
         """Whether it has as many certain matches as are wanted."""
         return self._satisfied
 
+    def has_match(self) -> bool:
+        return self._found > 0
+
     def has_certain(self) -> bool:
         return any(candidate.is_certain for candidate in self._candidates)
 

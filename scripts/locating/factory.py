@@ -15,6 +15,7 @@ from scripts.locating.cases import ANY_ANGLE, Case, case_rng, corners, pose, to_
 
 # Per kind of part, its symmetry. 360 stands for any angle.
 KINDS = {"washer": 360, "keyed": 1, "clip": 1, "pin": 1, "gear": 12, "nut": 6, "chip": 1, "bracket": 1}
+KINDS |= {"spring": 2, "comb": 1}  # added after the locator was tuned
 # backlit: silhouettes. shiny: bevels and shadows. tray: a hundred or more, small. The rest spoil shiny.
 FACTORY = ("backlit", "shiny", "glare", "blur", "tray")
 
@@ -41,6 +42,10 @@ def _draw(kind: str) -> tuple[Floats, Floats]:
         solid = np.maximum(abs(x), abs(y)) < 0.8
         balls = np.hypot((x + 0.14) % 0.28 - 0.14, (y + 0.14) % 0.28 - 0.14) < 0.08
         marks = 0.7 * (balls & (np.maximum(abs(x), abs(y)) < 0.7) & ((x > -0.42) | (y > -0.42)))
+    elif kind == "spring":
+        solid = (abs(y - 0.5 * np.sin(12 * x)) < 0.05 * np.hypot(1, 6 * np.cos(12 * x))) & (abs(x) < 0.79)
+    elif kind == "comb":
+        solid = (abs(x) < 0.8) & (abs(y) < 0.5) & ((y < -0.1) | ((x + 0.8) % 0.25 < 0.1))
     else:
         solid = (np.maximum(abs(x), abs(y) + 0.2) < 0.8) & ((x < -0.35) | (y > 0.2))
         solid &= np.hypot(x - 0.55, y - 0.4) > 0.1
