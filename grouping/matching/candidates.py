@@ -18,6 +18,7 @@ TOO_LITTLE = "too few of its edges agree"
 
 # A match needs no second opinion if it has this score and this proof, or else is all but perfect.
 _CERTAIN, _SOUND, _PERFECT = 0.85, 1.5, 0.97
+_OVERWHELMING, _NOISY = 2.5, 0.78  # a texture with this proof needs only the score that noise leaves it
 _CLEAR = 0.7  # a rough share with which a pose goes straight to the finest level
 _CLEAR_EDGELS = 400  # are enough to judge it by
 _PROMISING = 0.3  # the score that a pose needs at one level to be looked at in the next
@@ -67,6 +68,14 @@ def sharpened(candidate: Candidate, usual: Look, scene: Scene, limits: Limits) -
     examiner, pose = _Examiner(usual, scene, limits), candidate.pose._replace(polarity=MIXED)
     level = usual.level_for(pose.scale, _LARGEST_JUDGED / 2)
     return candidate._replace(pose=examiner.read(examiner.read(pose, level + 1).pose, level).pose)
+
+
+def read_closely(candidate: Candidate, scene: Scene) -> Reading:
+    """With every edgel of a view that shows small details."""
+    look, pose = candidate.look, candidate.reading.pose
+    return _Examiner(look, scene, Limits(pose.angle, 0.0, pose.scale, pose.scale)).read(
+        pose, look.level_for(pose.scale, _SHAPE_SIDE)
+    )
 
 
 class _Examiner(NamedTuple):
@@ -176,6 +185,8 @@ class _Examiner(NamedTuple):
 
 
 def _is_certain(score: float, reading: Reading) -> bool:
+    if reading.proof >= _OVERWHELMING and not reading.view.plain:
+        return score >= _NOISY
     return score >= (_CERTAIN if reading.proof >= _SOUND else _PERFECT)
 
 

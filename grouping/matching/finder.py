@@ -17,6 +17,7 @@ from grouping.matching.plan import (
     LAST_RESORT,
     SWEEP,
     Task,
+    task_for_detail,
     tasks_of,
     useful_limits,
 )
@@ -74,6 +75,8 @@ class Finder:
                 break
         if not sieve.is_satisfied():
             sieve.add(self._swarms(look, tasks_of(look, goal.limits, SWEEP)))
+        if lacking := sieve.lacking():
+            sieve.add_despite_claims(self._swarms(look, [task_for_detail(*lacking, goal.limits)]))
         if not sieve.has_certain():
             sieve.add(self._swarms(look, tasks_of(look, goal.limits, CLOSE_UP)))
         # With one scale to try there is time for more. A solid part has its spare look instead.

@@ -21,7 +21,7 @@ from grouping.matching.sieve import Goal
 from grouping.matching.template import Template
 
 _SMALLEST_IMAGE = 5  # px a side; a smaller one has no room for an edge
-_NEAR_EQUAL = 0.03  # scores this close rank by their turn
+_NEAR_EQUAL = 0.02  # scores this close rank by their turn
 _SAME_PLACE = 0.6  # overlap, over the larger box, at which matches of two templates are one object
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from grouping._picture import Picture
 from grouping._typing import Bytes
 from grouping.matching.field import Pyramid
-from grouping.matching.prior import Index, make_index
+from grouping.matching.prior import QUARTERS, UNDIVIDED, Index, make_index
 from grouping.matching.scene import Plane
 from grouping.matching.swatches import SURROUND, Drawing, Swatches, border_of, make_drawing, make_swatches
 from grouping.matching.symmetry import NO_SYMMETRY, Symmetry, find_symmetry, suspect_symmetry
@@ -89,7 +89,8 @@ class Look:
 
     def index(self, sizes: tuple[int, ...], quartered: bool) -> Index:
         if (sizes, quartered) not in self._indexes:
-            self._indexes[sizes, quartered] = make_index([self.view(size) for size in sizes], quartered)
+            parts = QUARTERS if quartered else UNDIVIDED
+            self._indexes[sizes, quartered] = make_index([self.view(size) for size in sizes], parts)
         return self._indexes[sizes, quartered]
 
     def swatches(self, size: int) -> Swatches:

@@ -1,13 +1,18 @@
 """Where to search, and how hard: the rounds of a search, and the pyramid levels that each one visits."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from grouping._typing import Bools
+from grouping.matching.evidence import Reading
 from grouping.matching.looks import Look, size_at, zoom_of
 from grouping.matching.pose import Limits
-from grouping.matching.prior import FEWEST_EDGELS, Index
+from grouping.matching.prior import ENTRIES, FEWEST_EDGELS, UNDIVIDED, Index, make_index
 from grouping.matching.sightings import CELL
-from grouping.matching.views import SIZES_PER_OCTAVE
+from grouping.matching.views import SIZES_PER_OCTAVE, Marks
 
 
 class Round(NamedTuple):
@@ -38,6 +43,7 @@ class Task(NamedTuple):
     mixed: bool
 
 
+_DETAIL_SHOWN = 0.8  # share of its edgels
 _SMALLEST = 9.5  # px; below it a shrunken copy is a smudge that fits anywhere
 
 
@@ -49,6 +55,15 @@ def useful_limits(look: Look, limits: Limits) -> Limits:
     """The limits without the scales at which the template is too small to recognise."""
     smallest = max(limits.smallest, min(_SMALLEST / look.extent, 1.0))
     return limits._replace(smallest=min(smallest, limits.largest))
+
+
+def task_for_detail(reading: Reading, telling: Bools, limits: Limits) -> Task:
+    """A search that draws and tests only some edgels of a view, and then settles with all."""
+    view = reading.view
+    detail = view._replace(marks=Marks._make(np.resize(values[telling], ENTRIES) for values in view.marks))
+    entries = make_index([detail, view], UNDIVIDED)
+    entries.expecting[1:] = entries.credit[1:] = 0
+    return Task(round(math.log2(reading.field.step)), 1, entries, limits, _DETAIL_SHOWN, False)
 
 
 def tasks_of(look: Look, limits: Limits, plan: Round) -> Iterator[Task]:

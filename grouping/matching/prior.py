@@ -35,9 +35,9 @@ _DIRECTION_NOISE = 14  # 256ths of a turn by which one edgel's direction may be 
 _LIKE_PROBE = 20  # 256ths of a turn
 _BALANCE = 0.85  # how far an edgel's strength is taken relative to its patch's, when choosing entries
 
-_WHOLE = [np.ones(PATCHES**2, bool)]
+UNDIVIDED = [np.ones(PATCHES**2, bool)]
 _HALVES = np.arange(PATCHES) < PATCHES // 2, np.arange(PATCHES) >= PATCHES // 2
-_QUARTERS = [np.outer(rows, columns).ravel() for rows in _HALVES for columns in _HALVES]
+QUARTERS = [np.outer(rows, columns).ravel() for rows in _HALVES for columns in _HALVES]
 
 
 class Index(NamedTuple):
@@ -56,9 +56,8 @@ class Index(NamedTuple):
     least_fit: int  # the count from which a draw is worth a test
 
 
-def make_index(views: Sequence[View], quartered: bool) -> Index:
-    """One group of entries for each view, or for each quarter of each view."""
-    parts = _QUARTERS if quartered else _WHOLE
+def make_index(views: Sequence[View], parts: Sequence[Bools]) -> Index:
+    """One group of entries for each part of each view. A part is a set of patches."""
     groups = [(view, _choose_entries(view.marks, patches)) for view in views for patches in parts]
     groups = [(view, chosen) for view, chosen in groups if len(chosen) >= FEWEST_EDGELS]
     count = len(groups)

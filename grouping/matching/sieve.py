@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping.matching.candidates import Candidate, examine
+from grouping._typing import Bools
+from grouping.matching.candidates import Candidate, examine, read_closely
 from grouping.matching.claims import Claims
-from grouping.matching.evidence import ENOUGH
+from grouping.matching.evidence import ENOUGH, Reading
 from grouping.matching.harvest import Rough
 from grouping.matching.looks import Look, size_at
 from grouping.matching.pose import Limits, Pose
 from grouping.matching.scene import Scene
+from grouping.matching.symmetry import lost_edgels
 
 _PATIENCE = 4  # poses examined in vain, in a row, before the rest of a harvest is left; more in a crowd
 _WORTH_A_LOOK = 0.2  # the least rough score that a closer look has been seen to redeem
@@ -19,6 +21,9 @@ _NEAR_EQUAL = 0.8  # of a match's rough share, from which another pose may yet p
 _SAME_POSE = 2.0  # px of the search's level
 _FLAWLESS = 0.9  # a score that no other pose on the same edges is likely to beat
 _EXPLAINED = 0.8  # of a rough pose's agreeing edgels, on such a match, which makes it a repeat
+_ALL_BUT = 0.9  # a pose this good may be the better one on a grid, so more must be explained
+_TELLING = 3  # edgels, at least
+_WITNESSES = 3  # matches that must lack the same edgels
 _SAMPLE = np.ones(48)  # edgels that are enough to tell
 _SHARED = 0.6  # times its score: the share of its edges that a match may have in common with better ones
 
@@ -39,6 +44,7 @@ class Sieve:
         self._accepted_shares: list[float] = []
         self._settled, self._flawless = Claims(), Claims()
         self._found, self._satisfied = 0, False
+        self._overlaps = False  # some matches lie on each other, as on a grid
 
     def add(self, harvest: list[Rough]) -> None:
         goal, in_vain = self._goal, 0
@@ -55,15 +61,38 @@ class Sieve:
             if goal.wanted(candidate.pose):
                 self._keep(candidate, rough)
 
+    def add_despite_claims(self, harvest: list[Rough]) -> None:
+        """The best few of a harvest that may beat the matches whose edges it shares."""
+        for rough in harvest[:_PATIENCE]:
+            if self._goal.wanted(rough.pose):
+                self._keep(examine(self._look, rough, self._scene, self._goal.limits), rough)
+
     def is_satisfied(self) -> bool:
-        """Whether it has as many certain matches as are wanted."""
-        return self._satisfied
+        """Whether it has as many certain matches as are wanted, and no rivals that hint at a better one."""
+        return self._satisfied and self._found <= self._goal.max_matches
 
     def has_match(self) -> bool:
         return self._found > 0
 
     def has_certain(self) -> bool:
         return any(candidate.is_certain for candidate in self._candidates)
+
+    def lacking(self) -> tuple[Reading, Bools] | None:
+        """A reading of the best match, and the edgels that it and its rivals all lack, if there are any.
+
+        On a grid they are the wrong cells, and those edgels are what marks out the right one.
+        """
+        if self._found < _WITNESSES or (self._found <= self._goal.max_matches and not self._overlaps):
+            return None
+        best, *rivals = sorted(self._candidates, key=lambda each: -each.merit)[:_WITNESSES]
+        reading = read_closely(best, self._scene)
+        lost = lost_edgels(reading)
+        for rival in rivals:
+            if np.count_nonzero(lost) < _TELLING or rival.merit < _ALL_BUT:
+                return None
+            other = read_closely(rival, self._scene)
+            lost &= lost_edgels(other) if other.view is reading.view else True
+        return (reading, lost) if np.count_nonzero(lost) >= _TELLING else None
 
     def distinct(self) -> list[Candidate]:
         """The candidates that rest on edges which no better one explains. Look-alikes explain edges too."""
@@ -84,7 +113,7 @@ class Sieve:
             return True
         view = self._look.view(size_at(rough.pose.scale, rough.level))
         explained = self._flawless.explain(view, rough.pose, _SAMPLE[: len(view.marks.x)])
-        return explained > _EXPLAINED * rough.share
+        return explained > (_ALL_BUT if rough.share > _ALL_BUT else _EXPLAINED * rough.share)
 
     def _keep(self, candidate: Candidate, rough: Rough) -> None:
         goal = self._goal
@@ -93,6 +122,10 @@ class Sieve:
             self._settled.add(rough.pose)
             self._found += 1
         if candidate.merit >= _FLAWLESS and (candidate.is_certain or candidate.lookalike):
+            shared = self._flawless.explain(
+                candidate.reading.view, candidate.reading.pose, _SAMPLE[: len(candidate.reading.agreement)]
+            )
+            self._overlaps |= _SHARED / 2 < shared < _ALL_BUT
             self._flawless.add(candidate.pose)
         if candidate.is_certain and candidate.score >= goal.min_score:
             self._accepted_shares.append(rough.share)

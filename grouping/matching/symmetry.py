@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from grouping._jit import borrowing_kernel
-from grouping._typing import Bytes, Floats
+from grouping._typing import Bools, Bytes, Floats
 from grouping.matching.evidence import Reading, take_reading
 from grouping.matching.field import Field, agrees, place_of, read, signed
 from grouping.matching.pose import SAME, Limits, Pose, allowed_angle, place, placed, turned
@@ -108,9 +108,16 @@ def lost_share(reading: Reading, weakest: float = _STRONG) -> float:
 
     Shadows and highlights, which do not turn with a part, change how well edges agree but seldom this.
     """
-    strength = reading.view.marks.strength
-    strong = strength >= weakest * strength.max(initial=0)
-    return float(np.count_nonzero(reading.agreement[strong] == 0) / (np.count_nonzero(strong) or 1))
+    strong = np.count_nonzero(_is_strong(reading.view.marks, weakest))
+    return float(np.count_nonzero(lost_edgels(reading, weakest)) / (strong or 1))
+
+
+def lost_edgels(reading: Reading, weakest: float = _STRONG) -> Bools:
+    return _is_strong(reading.view.marks, weakest) & (reading.agreement == 0)
+
+
+def _is_strong(marks: Marks, weakest: float) -> Bools:
+    return marks.strength >= weakest * marks.strength.max(initial=0)
 
 
 @borrowing_kernel

@@ -12,7 +12,7 @@ from grouping.edges.symmetry import Tolerance, affinity, arc_terms
 from grouping.matching.correlation import correlate
 from grouping.matching.field import FAINTEST, TOLERANCE, Pyramid, agrees, gradient_of
 from grouping.matching.pose import SAME, Limits, Pose
-from grouping.matching.prior import allowed_slots, best_slot, make_index
+from grouping.matching.prior import UNDIVIDED, allowed_slots, best_slot, make_index
 from grouping.matching.sightings import find_sightings
 from grouping.matching.views import make_view, resample
 from tests.reference.matching import polar_gradient, slot_counts
@@ -59,7 +59,7 @@ def test_resampling_keeps_the_middle_and_the_scale(zoom):
 
 
 def test_bit_sets_count_what_a_loop_counts(camera, head):
-    index = make_index([make_view(Pyramid(head), None, zoom, False) for zoom in (0.5, 0.6)], quartered=False)
+    index = make_index([make_view(Pyramid(head), None, zoom, False) for zoom in (0.5, 0.6)], UNDIVIDED)
     sightings = find_sightings(Pyramid(camera).field(1).gradient, range(10, 26), 3)
     anywhere, upright = (allowed_slots(index, Limits(0.0, leeway, 1.0, 1.0)) for leeway in (math.pi, 0.0))
     slots = [best_slot(sightings, number, index, anywhere) for number in range(len(sightings.place))]

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grouping import InputError, Template, locate
+from grouping import InputError, Template, locate, read_image
 from tests.reference.matching import bracket, glyph, noisy, paste, posing
 
 HEAD = (239.5, 149.5)
@@ -65,6 +65,12 @@ def test_an_absent_template_gives_nothing_but_says_how_close(head, coffee):
     assert pickle.loads(pickle.dumps(matches)).best_rejected == matches.best_rejected
 
 
+def test_a_round_badge_is_not_found_on_the_rim_of_a_cup(images, coffee):
+    badge = cv2.resize(read_image(images / "patch.png")[..., 1], (64, 64), interpolation=cv2.INTER_AREA)
+    cup = cv2.resize(cv2.cvtColor(coffee, cv2.COLOR_RGB2GRAY), (320, 240), interpolation=cv2.INTER_AREA)
+    assert not any(locate(badge, cup, rng=rng) for rng in range(30))
+
+
 @pytest.mark.parametrize("options", [{}, {"angles": 0, "scales": 1}])
 def test_no_cut_always_gives_a_guess(head, coffee, options):
     (guess,) = locate(head, coffee, min_score=0, max_matches=1, **options)
@@ -113,12 +119,13 @@ def test_a_flat_part_is_found_on_a_texture_of_its_own_brightness():
     assert match.center == pytest.approx((150, 120), abs=1.5)
 
 
-def test_the_one_marked_cell_of_a_grid_wins():
+@pytest.mark.parametrize("rng", range(4))
+def test_the_one_marked_cell_of_a_grid_wins(rng):
     image = np.full((400, 400), 220.0)
     image[::20] = image[1::20] = image[:, ::20] = image[:, 1::20] = 40
     image[225:236, 145:150] = 40
     image = cv2.GaussianBlur(image, (0, 0), 0.7)
-    (match,) = locate(image[190:270, 110:190], noisy(image), max_matches=1)
+    (match,) = locate(image[190:270, 110:190], noisy(image), max_matches=1, rng=rng)
     assert match.center == pytest.approx((149.5, 229.5), abs=0.3) and abs(match.angle) < 1
 
 
