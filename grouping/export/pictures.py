@@ -36,9 +36,9 @@ def overlay(report: Report) -> Bytes:
         canvas.lines([outline.points], colour, closed=True, bold=report.kind == "matches")
         first_corners.setdefault(outline.number, outline.points[0])
     for (number, corner), item in zip(first_corners.items(), report.items, strict=False):
-        marks = [item.origin] if report.kind == "matches" else list(item.points.values())
-        canvas.dots(np.array(marks), colour_of(number - 1))
-        canvas.caption(str(number), corner, colour_of(number - 1))
+        marks = [item.origin] if report.kind == "matches" else list(report.shown_points(item).values())
+        canvas.dots(np.array(marks), colour_of(number - 1), radius=1.5)
+        canvas.caption(str(number), corner, colour_of(number - 1), above=True)
     return canvas.pixels
 
 

@@ -26,6 +26,10 @@ class Report:
     def items(self) -> list[Any]:
         return self.result.contours if self.kind == "contours" else self.result
 
+    def shown_points(self, face: Any) -> dict[str, tuple[float, float]]:
+        """The face's points in the chosen regions, whose names they start with."""
+        return {name: point for name, point in face.points.items() if name.startswith(self.regions or "")}
+
 
 def to_json(report: Report) -> bytes:
     """One line, in ASCII, so that no file name can break it."""

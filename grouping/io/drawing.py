@@ -14,7 +14,7 @@ WHITE: Colour = (255, 255, 255)
 BLACK: Colour = (0, 0, 0)
 GREY: Colour = (110, 110, 110)
 BLANK_SIDE = 800  # pixels; the longer side of a canvas with no picture
-PIXELS_PER_PEN = 900  # of the picture's mean side, for each pixel of line width beyond the first
+PIXELS_PER_PEN = 800  # of the picture's mean side, for each pixel of line width beyond the first
 
 _SHIFT = 4  # bits of fraction in OpenCV's drawing coordinates
 _GOLDEN = 0.618034  # of a turn between hues, so that no few neighbours look alike
@@ -34,7 +34,7 @@ class Canvas:
     def __init__(self, pixels: Bytes, zoom: float = 1.0, offset: Floats | float = 0.0) -> None:
         self.pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels.copy()
         self.zoom, self.offset = zoom, offset
-        self.pen = 1 + int((pixels.shape[0] * pixels.shape[1]) ** 0.5 / PIXELS_PER_PEN + 0.4)
+        self.pen = 1 + int((pixels.shape[0] * pixels.shape[1]) ** 0.5 / PIXELS_PER_PEN)
 
     @classmethod
     def showing(cls, pixels: Bytes, source_shape: tuple[int, int]) -> "Canvas":
@@ -62,12 +62,14 @@ class Canvas:
             size = round(radius * self.pen * 2**_SHIFT)
             cv2.circle(self.pixels, centre, size, colour, cv2.FILLED, cv2.LINE_AA, _SHIFT)
 
-    def caption(self, text: str, at: Floats | None, colour: Colour) -> None:
-        """Text on a black plate, centred on a point, or else in the top left corner."""
+    def caption(self, text: str, at: Floats | None, colour: Colour, *, above: bool = False) -> None:
+        """Text on a black plate, on a point or just above it, or else in the top left corner."""
         font, size = cv2.FONT_HERSHEY_SIMPLEX, 0.15 + 0.25 * self.pen
         (width, height), _ = cv2.getTextSize(text, font, size, 1)
         plate = np.array([width, height]) + 2
-        corner = np.zeros(2) if at is None else at * self.zoom + self.offset - plate / 2
+        corner = (
+            np.zeros(2) if at is None else at * self.zoom + self.offset - plate * (0.5, 1 if above else 0.5)
+        )
         left, top = np.maximum(0, np.minimum(corner, self.pixels.shape[1::-1] - plate)).astype(int).tolist()
         cv2.rectangle(self.pixels, (left, top, *plate.tolist()), BLACK, cv2.FILLED)
         cv2.putText(self.pixels, text, (left + 1, top + height - 1), font, size, colour, 1, cv2.LINE_AA)
