@@ -7,6 +7,7 @@ DATA_FOLDER holds bsds500/train, with images/ and truth/.
 
 import argparse
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -16,8 +17,8 @@ from grouping._picture import as_picture
 from grouping._typing import Bytes
 from grouping.contours.candidates import Search
 from grouping.contours.model import ContourModel
-from grouping.contours.passes import Grouper, Pass
-from grouping.contours.sources import DENSE, EDGES, LINES, SPARSE, Source, from_edgels, from_picture
+from grouping.contours.passes import Grouper, Pass, Rules
+from grouping.contours.sources import DENSE, EDGES, KINDS, LINES, SPARSE, Source, from_edgels, from_picture
 from grouping.contours.training import UNTRAINED, Effort, fit_grouper
 from grouping.contours.truth import Example, TrueCurve, lay_over, true_curve
 from grouping.edges.edgels import Edgels
@@ -32,41 +33,55 @@ Random = np.random.Generator
 Labelled = tuple[Bytes, list[list[TrueCurve]]]  # a picture, and each labelling of it
 
 SEED = 20_270_102
-EFFORT = Effort(steps=6000, rate=0.008)
-SCENES = {EDGES: 600, LINES: 700, DENSE: 300, SPARSE: 700}
-PHOTO_SCALES = (1.0, 1.3)  # each photo is also seen smaller and mirrored
-EXACT, DRAWN = 2.2, 3.5  # px from an edgel to a generated curve, and to one that a person drew
-PHOTO_WEIGHT = 1.0
+EFFORT = Effort(steps=8000, rate=0.008)
+SCENES = {EDGES: 1100, LINES: 800, DENSE: 300, SPARSE: 700}
+PHOTO_SCALES = (1.0, 1.35, 0.85, 1.15)  # each photo is seen as it is, and then recoloured at other sizes
+EXACT, DRAWN = 2.2, 4.0  # px from an edgel to a generated curve, and to one that a person drew
+PHOTO_WEIGHT = 0.4  # of a generated scene, since a photo is seen four times and has more edgels
 
 
-def plan(least_belief: float, *passes: tuple[Search, float, float, int]) -> Grouper:
-    """Each pass is its search, its threshold, its ground and its number of link networks."""
-    steps = (Pass(*settings, (UNTRAINED,) * rounds, UNTRAINED) for *settings, rounds in passes)
-    return Grouper(UNTRAINED, least_belief, tuple(steps))
+def plan(*passes: tuple[Search, Rules, int]) -> Grouper:
+    """Each pass is its search, its rules and its number of link networks."""
+    return Grouper(
+        UNTRAINED,
+        tuple(Pass(search, rules, (UNTRAINED,) * rounds, UNTRAINED) for search, rules, rounds in passes),
+    )
 
 
 # Early passes make only the links that are sure, since none is undone; later ones see further and dare more.
-OUTLINE_PASSES = (
-    (Search(9.0, 0.0, 9.0, 3), 1.2, 0.04, 2),
-    (Search(14.0, 0.8, 40.0, 4), 0.5, 0.04, 2),
-    (Search(14.0, 1.0, 110.0, 4), -0.5, 0.04, 2),
+# Search(least, growth, most, partners, spread), Rules(belief, ground, threshold, ...), link networks
+OUTLINES = plan(
+    (Search(8.0, 0.0, 8.0, 3, 2.2), Rules(0.1, 0.1, 0.9, caution=2.5, corner=4.0, turn=1.0), 2),
+    (
+        Search(12.0, 0.8, 40.0, 3, 3.0),
+        Rules(0.09, 0.02, 0.0, worth=1.0, caution=2.2, corner=4.0, gap=0.02, turn=1.2),
+        2,
+    ),
+    (Search(14.0, 1.0, 110.0, 4, 8.0), Rules(0.92, 0.02, -0.4, caution=1.0, corner=1.5, gap=0.03), 2),
+    (
+        Search(16.0, 1.0, 110.0, 4, 8.0),
+        Rules(0.12, 0.02, -1.2, worth=3.5, caution=0.5, corner=-4.0, gap=0.03, turn=1.2),
+        2,
+    ),
+    (Search(9.0, 0.0, 9.0, 3, 3.0), Rules(0.005, 0.0, 0.6, turn=1.2, faint=1.0), 2),
+    (Search(12.0, 0.8, 40.0, 3, 4.0), Rules(0.005, 0.0, -0.4, turn=1.2, faint=1.0), 2),
+    (Search(12.0, 0.8, 40.0, 3, 4.0), Rules(0.005, 0.0, -1.3, gap=0.02, turn=1.2, faint=1.0), 2),
 )
 PLANS = {
-    EDGES: plan(0.03, *OUTLINE_PASSES),
-    DENSE: plan(0.02, *OUTLINE_PASSES),
+    EDGES: OUTLINES,
+    DENSE: OUTLINES,
     LINES: plan(
-        0.01,
-        (Search(22.0, 0.0, 22.0, 4), 2.0, 0.01, 3),
-        (Search(40.0, 1.0, 60.0, 6), 1.0, 0.01, 3),
-        (Search(40.0, 1.0, 140.0, 6), 0.3, 0.02, 2),
-        (Search(40.0, 1.0, 140.0, 6), -0.5, 0.05, 2),
+        (Search(22.0, 0.0, 22.0, 4, 20.0), Rules(0.01, 0.01, 2.0), 3),
+        (Search(40.0, 1.0, 60.0, 6, 20.0), Rules(0.005, 0.01, 1.0), 3),
+        (Search(40.0, 1.0, 140.0, 6, 20.0), Rules(0.01, 0.02, 0.3), 2),
+        (Search(40.0, 1.0, 140.0, 6, 20.0), Rules(0.02, 0.05, -0.3, corner=-2.0), 2),
     ),
     SPARSE: plan(
-        0.0,
-        (Search(34.0, 0.0, 34.0, 7), 1.2, 0.0, 4),
-        (Search(38.0, 0.5, 60.0, 7), 0.7, 0.01, 3),
-        (Search(38.0, 1.0, 90.0, 7), 0.3, 0.02, 2),
-        (Search(38.0, 1.0, 120.0, 7), -0.5, 0.1, 2),
+        (Search(30.0, 0.0, 30.0, 4, 20.0), Rules(0.01, 0.0, 0.7, caution=1.5), 3),
+        (Search(38.0, 0.5, 60.0, 5, 20.0), Rules(0.01, 0.01, 0.3, caution=1.5), 2),
+        (Search(38.0, 1.0, 90.0, 6, 20.0), Rules(0.02, 0.01, 0.0, caution=1.0), 2),
+        (Search(38.0, 1.0, 120.0, 7, 20.0), Rules(0.03, 0.03, -0.3, caution=0.5), 2),
+        (Search(38.0, 1.0, 120.0, 7, 20.0), Rules(0.05, 0.1, -0.7), 2),
     ),
 }
 
@@ -76,10 +91,19 @@ def example(
 ) -> Example:
     tolerance = EXACT if len(labellings) == 1 else DRAWN
     opinions = [lay_over(source.evidence.fragments.points, curves, tolerance) for curves in labellings]
-    return Example(source.evidence, opinions, weight, spacing)
+    return Example(source.evidence, opinions, weight, spacing, incomplete=len(labellings) > 1)
 
 
-def photos(folder: Path) -> Iterator[Labelled]:
+def recoloured(pixels: Bytes, rng: Random) -> Bytes:
+    """With another tone curve, saturation and hue, so that no network learns a photo by its colours."""
+    values = (pixels / np.float32(255)) ** np.float32(np.exp(rng.normal(0, 0.25)))
+    grey = values.mean(axis=2, keepdims=True)
+    saturation = rng.uniform(0.5, 1.4) * (rng.random() > 0.15)
+    hues = rng.permutation(3) if rng.random() < 0.5 else np.arange(3)
+    return np.rint(255 * (grey + saturation * (values[..., hues] - grey))).clip(0, 255).astype(np.uint8)
+
+
+def photos(folder: Path, rng: Random) -> Iterator[Labelled]:
     for file in truth_files(folder):
         pixels, people = read_image(folder / "images" / f"{file.stem}.jpg"), load_truth(file).curves
         for scale in PHOTO_SCALES:
@@ -92,7 +116,10 @@ def photos(folder: Path) -> Iterator[Labelled]:
                 ]
                 for lines in people
             ]
-            yield as_picture(working_pixels(pixels, scale)).pixels, labellings
+            yield (
+                as_picture(working_pixels(pixels if scale == 1 else recoloured(pixels, rng), scale)).pixels,
+                labellings,
+            )
 
 
 def scenes(kind: str, rng: Random) -> Iterator[Labelled]:
@@ -125,20 +152,39 @@ def scattered(count: int, spacings: tuple[float, float], rng: Random) -> Iterato
 
 
 def generated_examples(kind: str, rng: Random) -> list[Example]:
+    count = SCENES[kind]
     if kind == SPARSE:
-        return [*scattered(SCENES[kind], (2, 14), rng), *scattered(SCENES[kind] // 12, (0.9, 3), rng)]
-    if kind == DENSE:
-        return [
+        made = [*scattered(count, (2, 14), rng), *scattered(count // 12, (0.9, 3), rng)]
+    elif kind == DENSE:
+        made = [
             *(without_picture(*scene, rng) for scene in scenes(kind, rng)),
-            *scattered(SCENES[kind] // 4, (0.7, 1.8), rng),
+            *scattered(count // 4, (0.7, 1.8), rng),
         ]
-    return [example(from_picture(pixels, kind), truth) for pixels, truth in scenes(kind, rng)]
+    else:
+        made = [example(from_picture(pixels, kind), truth) for pixels, truth in scenes(kind, rng)]
+    return only(kind, made)
 
 
 def photo_examples(kind: str, labelled: list[Labelled], rng: Random) -> list[Example]:
     if kind == DENSE:
-        return [without_picture(*photo, rng) for photo in labelled[:: len(PHOTO_SCALES)]]
+        return only(kind, [without_picture(*photo, rng) for photo in labelled[:: len(PHOTO_SCALES)]])
     return [example(from_picture(pixels, kind), truth, PHOTO_WEIGHT) for pixels, truth in labelled]
+
+
+def only(kind: str, examples: list[Example]) -> list[Example]:
+    """Edgels that were meant to be dense may be taken for sparse ones, and the reverse."""
+    return [one for one in examples if (one.evidence.votes is not None) == (kind == SPARSE)]
+
+
+def fit(kind: str, photo_folder: Path | None) -> Grouper:
+    cv2.setNumThreads(1)
+    rng = np.random.default_rng([SEED, KINDS.index(kind)])
+    examples = generated_examples(kind, rng)
+    if photo_folder:
+        examples += photo_examples(kind, list(photos(photo_folder, rng)), rng)
+    grouper = fit_grouper(examples, PLANS[kind], EFFORT, rng)
+    print(f"fitted {kind} on {len(examples)} examples", flush=True)
+    return grouper
 
 
 def main() -> None:
@@ -146,17 +192,12 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=Path("models"))
     args = parser.parse_args()
-    labelled = list(photos(args.data / "bsds500" / "train"))
-    generated, mixed = {}, {}
-    for number, (kind, start) in enumerate(PLANS.items()):
-        print(f"fitting {kind}", flush=True)
-        rng = np.random.default_rng([SEED, number])
-        examples = generated_examples(kind, rng)
-        generated[kind] = mixed[kind] = fit_grouper(examples, start, EFFORT, rng)
-        if kind in (EDGES, DENSE):
-            mixed[kind] = fit_grouper(examples + photo_examples(kind, labelled, rng), start, EFFORT, rng)
-    ContourModel(generated).save(args.out / "contours-generated.npz")
-    ContourModel(mixed).save(args.out / "contours-photos.npz")
+    with ProcessPoolExecutor(2) as pool:
+        mixed = {kind: pool.submit(fit, kind, args.data / "bsds500" / "train") for kind in (EDGES, DENSE)}
+        generated = {kind: pool.submit(fit, kind, None) for kind in KINDS}
+        for name, jobs in (("generated", generated), ("photos", generated | mixed)):
+            model = ContourModel({kind: job.result() for kind, job in jobs.items()})
+            model.save(args.out / f"contours-{name}.npz")
 
 
 if __name__ == "__main__":

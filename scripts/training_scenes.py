@@ -27,7 +27,7 @@ def plane(z: Array) -> Floats:
     return np.column_stack([z.real, z.imag])
 
 
-def shape(rng: Random, kind: str, radius: float) -> Floats:
+def shape(rng: Random, kind: str, radius: float, upright: bool = False) -> Floats:
     """A closed outline about the origin."""
     ring = np.exp(2j * np.pi * np.arange(180) / 180)
     squash = rng.uniform(0.25, 1) if rng.random() < 0.7 else 1
@@ -60,7 +60,7 @@ def shape(rng: Random, kind: str, radius: float) -> Floats:
             rng.normal(0, 1 / k) * (ring**k * np.exp(2j * np.pi * rng.random())).real for k in range(2, 9)
         ]
         z = ring * np.exp(rng.uniform(0.03, 0.3) * np.sum(waves, axis=0))
-    return plane(radius * z * np.exp(2j * np.pi * rng.random() * (rng.random() < 0.85)))
+    return plane(radius * z * np.exp(2j * np.pi * rng.random() * (not upright)))
 
 
 def meander(rng: Random, length: float, tightest: float) -> Floats:
@@ -87,7 +87,7 @@ def free_curve(rng: Random) -> TrueCurve:
 def framed(curves: list[TrueCurve]) -> list[TrueCurve]:
     """The curves cut where they leave the frame."""
     pieces = []
-    for points, closed, visible in curves:
+    for points, closed, visible, _ in curves:
         inside = ((points > 0) & (points < SIDE - 1)).all(axis=1)
         order = np.roll(np.arange(len(points)), -inside.argmin() if closed else 0)
         runs = np.split(order, np.flatnonzero(np.diff(inside[order])) + 1)
@@ -208,14 +208,15 @@ def objects(rng: Random) -> Scene:
     grain = spread(rng, 2, 22) * (rng.random() < (0.4 if rough else 0.15))
     image = surface(rng, (SIDE, SIDE), ground, grain, rng.choice([0, 6, 25]))
     radius = spread(rng, 18, 70) if rough or rng.random() < 0.6 else spread(rng, 6, 130)
-    kinds = rng.choice(SHAPES, rng.choice([1, 1, 3, 8])) if rng.random() < 0.75 else ["disc"]
+    kinds = rng.choice(SHAPES, rng.choice([1, 1, 3, 8])) if rng.random() < 0.62 else ["disc"]
     alike, tint = rng.random() < 0.6, unlike(rng, ground, 35 + grain)
     shadow = rng.uniform(0.1, 0.55) * (rng.random() < (0.65 if rough else 0.2))
     rim, holes = rough and rng.random() < 0.4, rng.random() < 0.3
+    upright = rng.random() < 0.25
     curves: list[TrueCurve] = []
     count = rng.choice([1, 3, 8, 14, 14, 25]) if not rough else rng.choice([5, 14, 25])
     for centre, size in places(rng, count, radius, rng.choice([0.5, 0.65, 0.75, 0.9, 1.1, 1.5])):
-        outlines = [shape(rng, rng.choice(kinds), size)]
+        outlines = [shape(rng, rng.choice(kinds), size, upright)]
         room = cv2.pointPolygonTest(outlines[0].astype(np.float32), (0, 0), True)
         if holes and room > 12:
             outlines.append(
@@ -279,6 +280,49 @@ def cables(rng: Random) -> Scene:
     return photographed(rng, image, 1.5), framed(curves)
 
 
+def traced(ink: Bytes) -> list[TrueCurve]:
+    """The outlines of a mask on the enlarged canvas."""
+    borders = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    return [
+        true_curve((line[::FINE, 0] + 0.5) / FINE - 0.5, True) for line in borders if len(line) > 12 * FINE
+    ]
+
+
+def artwork(rng: Random) -> Scene:
+    """Clean, flat parts that do not touch: large and nested, tiny, thin, or lettering."""
+    canvas = np.zeros((SIDE * FINE, SIDE * FINE), np.uint8)
+    choice, upright = rng.random(), rng.random() < 0.5
+    if choice < 0.3:
+        top = 0
+        while (top := top + int(45 * (size := spread(rng, 0.9, 4)))) < SIDE:
+            words = "".join(rng.choice(list("ABEFHKMNRSTWXZabdefghkmnrst2458+#"), 14))
+            origin, face = (int(rng.integers(20, 200)), top * FINE), int(rng.choice([0, 2]))
+            cv2.putText(canvas, words, origin, face, size * FINE, 255, int(rng.choice([1, 2 * size * FINE])))
+        canvas = np.uint8(255) * (canvas > 127)
+    else:
+        cells = 1 if choice < 0.55 else rng.integers(2, 9)
+        for centre in (np.indices((cells, cells)).reshape(2, -1).T + 0.5) * SIDE / cells:
+            radius, level = 0.43 * SIDE / cells * rng.uniform(0.15 if cells > 1 else 0.6, 1), 255
+            kind = rng.choice([*SHAPES, *["box"] * 4])
+            outline = shape(rng, kind, radius, upright)
+            if kind == "box" and cells > 1 and rng.random() < 0.5:
+                outline = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) * rng.permutation(
+                    [radius, rng.uniform(1.5, 7)]
+                )
+            while radius > 3 and (level or rng.random() < 0.8):
+                cv2.fillPoly(canvas, [fixed(outline + centre)], level, shift=4)
+                shrink = 1 - spread(rng, 4, 70) / radius
+                outline, radius, level = outline * shrink, radius * shrink, 255 - level
+                if cells > 2 and rng.random() < 0.7:
+                    break
+    ground = colour(rng)
+    alpha = reduced(canvas) if rng.random() < 0.7 else canvas[1::FINE, 1::FINE] / np.float32(255)
+    image = ground + alpha[..., None] * (unlike(rng, ground, 40) - ground)
+    return photographed(rng, image, 1.3) if rng.random() < 0.6 else image.astype(np.uint8), framed(
+        traced(canvas)
+    )
+
+
 def nothing(rng: Random) -> Scene:
     """Grain or noise alone, which stretching the picture makes strong."""
     field = clouds(rng, (SIDE // 2, SIDE // 2), spread(rng, 1, 4))
@@ -286,7 +330,23 @@ def nothing(rng: Random) -> Scene:
 
 
 def edge_scene(rng: Random) -> Scene:
-    return rng.choice([objects, cables, nothing], p=[0.76, 0.22, 0.02])(rng)
+    return rng.choice([objects, artwork, cables, nothing], p=[0.62, 0.21, 0.15, 0.02])(rng)
+
+
+def ruled(rng: Random, width: float) -> list[TrueCurve]:
+    """A hatch, a table or a zigzag."""
+    pitch, count, length = width + spread(rng, 3, 45), rng.integers(2, 8), rng.uniform(60, 300)
+    rows, choice = 1j * pitch * np.arange(count), rng.random()
+    lines = [(np.array([0, length]) + row, False) for row in rows]
+    if choice < 0.25:
+        lines = [(np.arange(count + 1) * (pitch + 12) + 1j * length / 3 * (np.arange(count + 1) % 2), False)]
+    elif choice < 0.65 and pitch > 12 + width:
+        columns = [
+            (np.array([x, x + rows[-1]]), False) for x in np.linspace(0, length, rng.integers(3, 6))[1:-1]
+        ]
+        lines = [*lines[1:-1], *columns, (np.array([0, length, length + rows[-1], rows[-1]]), True)]
+    turn, centre = np.exp(7j * rng.random() * (rng.random() < 0.5)), rng.uniform(0.3, 0.7, 2) * SIDE
+    return [true_curve(plane((z - (length + rows[-1]) / 2) * turn) + centre, closed) for z, closed in lines]
 
 
 def line_scene(rng: Random) -> Scene:
@@ -295,12 +355,14 @@ def line_scene(rng: Random) -> Scene:
     image = surface(
         rng, (SIDE, SIDE), paper, spread(rng, 1, 12) * (rng.random() < 0.25), rng.choice([0, 8, 20])
     )
-    dashed, alike, ink = rng.random() < 0.45, rng.random() < 0.75, unlike(rng, paper, 60)
+    dashed, alike, ink = rng.random() < 0.35, rng.random() < 0.75, unlike(rng, paper, 60)
     usual = spread(rng, 1.2, 4) if dashed else spread(rng, 1.3, 11)
     variety = rng.choice([0, 0, 0, 0.3] if dashed else [0, 0.3, 0.55])
     dash, pause = rng.uniform(5, 16) + usual, rng.uniform(4, 11) + usual
     curves = [free_curve(rng) for _ in range(rng.integers(1, 6 if dashed else 9))]
     if not dashed:
+        if rng.random() < 0.45:
+            curves = curves[: rng.integers(3)] + ruled(rng, usual)
         curves += [true_curve(meander(rng, rng.uniform(25, 90), 40), False) for _ in range(rng.integers(3))]
         if rng.random() < 0.25:
             curves.append(

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from grouping._jit import kernel
-from grouping._typing import Bytes, Floats
+from grouping._jit import borrowing_kernel
+from grouping._typing import Bytes, Floats, Ints
 from grouping.contours.fragments import Fragments
 from grouping.contours.network import Features, soft
+from grouping.contours.votes import VOTE_TRAITS, Votes
 from grouping.edges.points import Colour, colour_at, norm
 from grouping.edges.steps import (
     BLUE,
@@ -25,17 +26,28 @@ from grouping.edges.steps import (
     RED,
 )
 
-# What is kept of each side of a fragment: two colours of three numbers each, and two of texture.
-NEAR, FAR, SIDE_BUSY, SIDE_GRAIN, SIDE_SIZE = 0, 3, 6, 7, 8
+# What is kept of each side of a fragment: three colours of three numbers each, and three of texture.
+NEAR, FAR, WIDE, SIDE_BUSY, SIDE_GRAIN, SIDE_FLOW, SIDE_SIZE = 0, 3, 6, 9, 10, 11, 12
 LEFT, RIGHT = 0, 1  # looking along the fragment, with y down, left is towards (ty, −tx)
 
-SHAPE_TRAITS, COLOUR_TRAITS, TEXTURE_TRAITS = 10, 16, 13
+SHAPE_TRAITS, COLOUR_TRAITS, PROBE_TRAITS, TEXTURE_TRAITS = 10, 16, 11, 13
 TEXTURE_REACHES = (6.0, 12.0, 26.0)  # px to each side, for each level of the texture pyramid
-PICTURE_TRAITS = SHAPE_TRAITS + COLOUR_TRAITS + len(TEXTURE_REACHES) * TEXTURE_TRAITS
+PICTURE_TRAITS = SHAPE_TRAITS + COLOUR_TRAITS + PROBE_TRAITS + len(TEXTURE_REACHES) * TEXTURE_TRAITS
+SPARSE_TRAITS = SHAPE_TRAITS + VOTE_TRAITS
 
 _NEAR_STEP, _FAR_STEP = 2.0, 4.5  # px from a step edge
 _BESIDE_STROKE = 2.5  # px from a stroke's edge
-_COLOUR_SAMPLES = 4  # along a fragment
+_SIDE_LEVEL = 1  # of the texture pyramid, whose samples are kept as the sides' texture
+_COLOUR_SAMPLES = 3  # along a fragment
+_PROBES = (
+    (7.0, 0.0),
+    (10.0, 5.0),
+    (11.0, -5.0),
+    (16.0, 0.0),
+    (21.0, 6.0),
+    (28.0, -4.0),
+)  # px across, and along
+_FRAME_RANGE = 16.0  # px from the frame, within which an edge may be the picture's own border
 
 
 class Evidence(NamedTuple):
@@ -46,6 +58,7 @@ class Evidence(NamedTuple):
     textures: tuple[Floats, ...]  # a pyramid of the cells of `find_steps`
     strokes: bool  # whether the fragments are centre lines
     extent: tuple[float, float]  # px; the width and height over which the fragments are spread
+    votes: Votes | None = None  # for sparse edgels
 
 
 def texture_pyramid(cells: Floats) -> tuple[Floats, ...]:
@@ -55,37 +68,41 @@ def texture_pyramid(cells: Floats) -> tuple[Floats, ...]:
     return tuple(levels)
 
 
-def fragment_features(evidence: Evidence) -> tuple[Features, Floats]:
-    """The fragments' traits, and their sides (fragments x 2 x SIDE_SIZE), which are filled along with them.
+def fragment_features(evidence: Evidence, which: Ints, sides: Floats) -> Features:
+    """The traits of some fragments. Their `sides` (fragments x 2 x SIDE_SIZE) are filled along with them.
 
     The side that is brighter is described first, so traits do not depend on a fragment's direction.
     """
     fragments = evidence.fragments
-    sides = np.zeros((fragments.total, 2, SIDE_SIZE), np.float32)
     usual = float(fragments.points.strength.mean()) if fragments.total else 0.0
 
     def fill(first: int, rows: Floats) -> None:
-        _shape_traits(fragments, usual, first, rows)
+        part = which[first : first + len(rows)]
+        _shape_traits(fragments, usual, part, rows)
+        if evidence.votes:
+            rows[:, SHAPE_TRAITS:] = evidence.votes.traits[part]
         if evidence.textures:
-            _colour_traits(fragments, evidence.pixels, evidence.strokes, sides, first, rows)
+            _colour_traits(fragments, evidence.pixels, evidence.strokes, sides, part, rows)
+            _probe_traits(fragments, evidence.pixels, sides, part, rows)
         for level, cells in enumerate(evidence.textures):
-            _texture_traits(fragments, cells, level, sides, np.empty((2, CHANNELS), np.float32), first, rows)
+            _texture_traits(fragments, cells, level, sides, np.empty((2, CHANNELS), np.float32), part, rows)
 
-    return Features(fragments.total, PICTURE_TRAITS if evidence.textures else SHAPE_TRAITS, fill), sides
+    columns = PICTURE_TRAITS if evidence.textures else SPARSE_TRAITS if evidence.votes else SHAPE_TRAITS
+    return Features(len(which), columns, fill)
 
 
-@kernel
+@borrowing_kernel
 def opponent(red: float, green: float, blue: float) -> Colour:
     """Brightness and weighted chroma, as in the texture cells."""
     luma = 0.299 * red + 0.587 * green + 0.114 * blue
     return luma, (red - luma) * (0.713 * CHROMA_WEIGHT), (blue - luma) * (0.564 * CHROMA_WEIGHT)
 
 
-@kernel
-def _shape_traits(fragments: Fragments, usual_strength: float, first: int, rows: Floats) -> None:
+@borrowing_kernel
+def _shape_traits(fragments: Fragments, usual_strength: float, which: Ints, rows: Floats) -> None:
     xy, tangent, strength, width = fragments.points
     for row in range(len(rows)):
-        start, stop = fragments.starts[first + row], fragments.starts[first + row + 1]
+        start, stop = fragments.starts[which[row]], fragments.starts[which[row] + 1]
         total = widths = tx = ty = wobble = strongest = 0.0
         weakest = np.inf
         for i in range(start, stop):
@@ -97,7 +114,7 @@ def _shape_traits(fragments: Fragments, usual_strength: float, first: int, rows:
         size = stop - start
         traits = (
             soft(1.0 * size),
-            soft(soft(1.0 * fragments.chain_size[first + row])),
+            soft(soft(1.0 * fragments.chain_size[which[row]])),
             norm(1.0 * xy[stop - 1, 0] - xy[start, 0], 1.0 * xy[stop - 1, 1] - xy[start, 1]) / size,
             soft(1 - norm(tx, ty) / size),
             soft(wobble / size),
@@ -111,13 +128,13 @@ def _shape_traits(fragments: Fragments, usual_strength: float, first: int, rows:
             rows[row, k] = traits[k]
 
 
-@kernel
+@borrowing_kernel
 def _colour_traits(
-    fragments: Fragments, pixels: Bytes, strokes: bool, sides: Floats, first: int, rows: Floats
+    fragments: Fragments, pixels: Bytes, strokes: bool, sides: Floats, which: Ints, rows: Floats
 ) -> None:
     xy, tangent, _, width = fragments.points
     for row in range(len(rows)):
-        f = first + row
+        f = which[row]
         start, size = fragments.starts[f], fragments.starts[f + 1] - fragments.starts[f]
         for side in range(2):
             for slot in (NEAR, FAR):
@@ -155,52 +172,93 @@ def _colour_traits(
             rows[row, SHAPE_TRAITS + k] = traits[k]
 
 
-@kernel
+@borrowing_kernel
+def _probe_traits(fragments: Fragments, pixels: Bytes, sides: Floats, which: Ints, rows: Floats) -> None:
+    """In a texture, the colour of one side of an edge soon comes back on the other. Not at a boundary."""
+    xy, tangent = fragments.points.xy, fragments.points.tangent
+    for row in range(len(rows)):
+        f = which[row]
+        i, light = (fragments.starts[f] + fragments.starts[f + 1]) // 2, _lighter_side(sides, f)
+        x, y, tx, ty = 1.0 * xy[i, 0], 1.0 * xy[i, 1], 1.0 * tangent[i, 0], 1.0 * tangent[i, 1]
+        for rank in range(2):
+            side = light ^ rank
+            own, other = side_colour(sides, f, side, NEAR), side_colour(sides, f, 1 - side, NEAR)
+            close = distant = most = drift = 0.0
+            nearest = np.inf
+            for across, along in _PROBES:
+                away = across * (1 - 2 * side)
+                found = opponent(*colour_at(pixels, x + away * ty + along * tx, y - away * tx + along * ty))
+                from_own, from_other = colour_distance(found, own), colour_distance(found, other)
+                share = from_own / (from_own + from_other + 2)
+                close, distant = (
+                    close + share * (across < TEXTURE_REACHES[1]),
+                    distant + share * (across > TEXTURE_REACHES[1]),
+                )
+                most, drift, nearest = max(most, share), drift + from_own, min(nearest, from_other)
+            traits = close, distant, most, soft(drift), soft(nearest)
+            for k in range(len(traits)):
+                rows[row, SHAPE_TRAITS + COLOUR_TRAITS + 1 + rank * len(traits) + k] = traits[k]
+        inset = min(x, y, pixels.shape[1] - 1 - x, pixels.shape[0] - 1 - y, _FRAME_RANGE)
+        rows[row, SHAPE_TRAITS + COLOUR_TRAITS] = soft(inset)
+
+
+@borrowing_kernel
+def colour_distance(one: Colour, other: Colour) -> float:
+    return soft((one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 + (one[2] - other[2]) ** 2)
+
+
+@borrowing_kernel
 def side_colour(sides: Floats, item: int, side: int, slot: int) -> Colour:
     return 1.0 * sides[item, side, slot], 1.0 * sides[item, side, slot + 1], 1.0 * sides[item, side, slot + 2]
 
 
-@kernel
+@borrowing_kernel
 def colour_step(one: Colour, other: Colour) -> tuple[float, float]:
     """The signed step in brightness, and the size of the step in chroma."""
     return soft(one[0] - other[0]), soft(norm(one[1] - other[1], one[2] - other[2]))
 
 
-@kernel
+@borrowing_kernel
 def _lighter_side(sides: Floats, f: int) -> int:
     return int(sides[f, RIGHT, NEAR] + sides[f, RIGHT, FAR] > sides[f, LEFT, NEAR] + sides[f, LEFT, FAR])
 
 
-@kernel
+@borrowing_kernel
 def _texture_traits(
-    fragments: Fragments, cells: Floats, level: int, sides: Floats, found: Floats, first: int, rows: Floats
+    fragments: Fragments, cells: Floats, level: int, sides: Floats, found: Floats, which: Ints, rows: Floats
 ) -> None:
     xy, tangent = fragments.points.xy, fragments.points.tangent
     reach, per_pixel = TEXTURE_REACHES[level], 1 / (CELL << level)
     for row in range(len(rows)):
-        f = first + row
+        f = which[row]
         middle = (fragments.starts[f] + fragments.starts[f + 1]) // 2
         before, after = (fragments.starts[f] + middle) // 2, (middle + fragments.starts[f + 1]) // 2
         tx, ty = 1.0 * tangent[before, 0] + tangent[after, 0], 1.0 * tangent[before, 1] + tangent[after, 1]
         length = norm(tx, ty) + 1e-9
         tx, ty = tx / length, ty / length
+        cosine, sine = tx * tx - ty * ty, 2 * tx * ty
         for side in range(2):
             away = reach * (1 - 2 * side)
             x = (xy[middle, 0] + away * ty - (CELL - 1) / 2) * per_pixel
             y = (xy[middle, 1] - away * tx - (CELL - 1) / 2) * per_pixel
             x, y = min(max(x, 0.0), cells.shape[1] - 1.0), min(max(y, 0.0), cells.shape[0] - 1.0)
-            left, top = np.uint64(x), np.uint64(y)
-            right, bottom = np.uint64(np.ceil(x)), np.uint64(np.ceil(y))
-            across, down = np.float32(x - left), np.float32(y - top)
+            left, top = np.uint64(int(x)), np.uint64(int(y))
+            right, bottom = np.uint64(math.ceil(x)), np.uint64(math.ceil(y))
+            across, down = np.float32(x - int(x)), np.float32(y - int(y))
             for k in range(CHANNELS):
                 upper = cells[top, left, k] + across * (cells[top, right, k] - cells[top, left, k])
                 lower = cells[bottom, left, k] + across * (cells[bottom, right, k] - cells[bottom, left, k])
                 found[side, k] = upper + down * (lower - upper)
-            if level == 0:
-                sides[f, side, SIDE_BUSY], sides[f, side, SIDE_GRAIN] = found[side, BUSY], found[side, GRAIN]
+            if level == _SIDE_LEVEL:
+                for k in range(3):
+                    sides[f, side, WIDE + k] = found[side, LUMA + k]
+                sides[f, side, SIDE_BUSY], sides[f, side, SIDE_GRAIN] = (
+                    found[side, BUSY],
+                    soft(1.0 * found[side, GRAIN]),
+                )
+                sides[f, side, SIDE_FLOW] = found[side, BUSY_COS] * cosine + found[side, BUSY_SIN] * sine
         light = _lighter_side(sides, f)
         dark = 1 - light
-        cosine, sine = tx * tx - ty * ty, 2 * tx * ty
         traits = (
             soft(1.0 * found[light, LUMA] - found[dark, LUMA]),
             soft(abs(1.0 * found[light, RED] - found[dark, RED])),
@@ -215,13 +273,9 @@ def _texture_traits(
             ),
             soft(1.0 * found[light, GRAIN]),
             soft(1.0 * found[dark, GRAIN]),
-            math.sqrt(
-                math.sqrt(1 + abs(found[light, LUMA_SQUARE] - 1.0 * found[light, LUMA] * found[light, LUMA]))
-            ),
-            math.sqrt(
-                math.sqrt(1 + abs(found[dark, LUMA_SQUARE] - 1.0 * found[dark, LUMA] * found[dark, LUMA]))
-            ),
+            soft(soft(1 + abs(found[light, LUMA_SQUARE] - 1.0 * found[light, LUMA] * found[light, LUMA]))),
+            soft(soft(1 + abs(found[dark, LUMA_SQUARE] - 1.0 * found[dark, LUMA] * found[dark, LUMA]))),
             abs(1.0 * found[light, BUSY] - found[dark, BUSY]),
         )
         for k in range(TEXTURE_TRAITS):
-            rows[row, SHAPE_TRAITS + COLOUR_TRAITS + level * TEXTURE_TRAITS + k] = traits[k]
+            rows[row, SHAPE_TRAITS + COLOUR_TRAITS + PROBE_TRAITS + level * TEXTURE_TRAITS + k] = traits[k]

@@ -3,15 +3,15 @@
 import math
 from typing import NamedTuple
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Floats
 from grouping.edges.points import norm
 
 TANGENT_LEVER = 4.0  # px; an error in a tangent counts as much as one in position at this distance
+GOOD_FIT = 0.65  # px, root mean square
 
 _WINDOWS = (64.0, 24.0, 9.0)  # px; the longest that a circle fits is used
-_GOOD_FIT = 0.55  # px, root mean square
-_MOST_POINTS = 64
+MOST_POINTS = 64
 _SAMPLES = 12  # points that enter a fit
 _STIFFNESS = 30.0  # px⁴; keeps a very short stretch straight
 
@@ -26,23 +26,30 @@ class Arc(NamedTuple):
     span: float  # px of the curve that were used
 
 
-@kernel
+@borrowing_kernel
 def fit_tip(
-    xy: Floats, tangent: Floats, tip: int, inward: int, available: int, skipped: int, lever: float
+    xy: Floats,
+    tangent: Floats,
+    tip: int,
+    inward: int,
+    available: int,
+    skipped: int,
+    lever: float,
+    good: float,
 ) -> Arc:
     """The arc at point `tip`, from the `available` points that lie in steps of `inward` (±1) from it.
 
     The first `skipped` points stay out of the fit: a junction bends them. `lever` weighs the tangents,
-    as `TANGENT_LEVER` does.
+    as `TANGENT_LEVER` does, and a fit is `good` up to that misfit.
     """
     arc = Arc(0.0, 0.0, 0.0, 0.0, 0.0, math.inf, math.inf)
     for window in _WINDOWS:
-        if arc.misfit > _GOOD_FIT and arc.span > window:
-            arc = _fit_within(xy, tangent, tip, inward, min(available, _MOST_POINTS), skipped, lever, window)
+        if arc.misfit > good and arc.span > window:
+            arc = _fit_within(xy, tangent, tip, inward, min(available, MOST_POINTS), skipped, lever, window)
     return arc
 
 
-@kernel
+@borrowing_kernel
 def _fit_within(
     xy: Floats,
     tangent: Floats,
@@ -107,7 +114,7 @@ def _fit_within(
     )
 
 
-@kernel
+@borrowing_kernel
 def meeting(ax: float, ay: float, bx: float, by: float, dx: float, dy: float) -> tuple[float, float]:
     """How far two rays run before they meet, if the second starts at (dx, dy) from the first."""
     sine = ax * by - ay * bx
@@ -115,7 +122,7 @@ def meeting(ax: float, ay: float, bx: float, by: float, dx: float, dy: float) ->
     return (dx * by - dy * bx) / sine, (dx * ay - dy * ax) / sine
 
 
-@kernel
+@borrowing_kernel
 def bridge_at(
     t: float, ax: float, ay: float, bx: float, by: float, dx: float, dy: float
 ) -> tuple[float, float]:

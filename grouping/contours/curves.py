@@ -5,10 +5,21 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Array, Bools, Floats, Ints
-from grouping.contours.appearance import FAR, LEFT, NEAR, RIGHT, SIDE_SIZE, Evidence
-from grouping.contours.arcs import TANGENT_LEVER, fit_tip
+from grouping.contours.appearance import (
+    FAR,
+    LEFT,
+    NEAR,
+    RIGHT,
+    SIDE_BUSY,
+    SIDE_FLOW,
+    SIDE_GRAIN,
+    SIDE_SIZE,
+    WIDE,
+    Evidence,
+)
+from grouping.contours.arcs import GOOD_FIT, TANGENT_LEVER, fit_tip
 from grouping.contours.fragments import Fragments
 from grouping.contours.network import SUMMARY, Features, in_chunks, soft
 from grouping.edges.points import norm, turn_between
@@ -20,20 +31,22 @@ END = np.dtype(
         for name in (
             *("x", "y", "tx", "ty"),  # the last point, and the mean tangent of the last few
             *("arc_x", "arc_y", "arc_tx", "arc_ty", "curvature", "misfit", "span"),  # as in `Arc`
-            *("length", "turning", "belief"),  # of the whole curve; the length is negative if it is closed
+            *("length", "turning", "belief"),  # of the whole curve
             *("tip_belief", "strength", "width"),  # of the last few fragments
+            "exit",  # the last fragment: 2f + 1 if it runs towards this end, and else 2f
         )
     ]
 )
-_OWN_TRAITS = 30
+_OWN_TRAITS = 38
 CURVE_TRAITS = _OWN_TRAITS + SUMMARY
 
 _TIP = 4.5  # px over which the last tangent is averaged
 _BENT_TIP = 2.5  # px that a junction bends
 _TIP_POINTS = 20  # over which an end's look is averaged
-_CROWD_CELL = 8  # px
-_CROWD_REACH = 11.0  # px to each side of a curve, and ahead of its ends
-_CROWD_WINDOWS = (7, 31)  # cells: the neighbourhood, and the district
+_CROWD_CELL = 4  # px
+_CLOSE_REACH = 5.0
+_CROWD_REACH = 12.0  # px to each side of a curve, and ahead of its ends
+_CROWD_WINDOWS = (3, 13, 61)  # cells: the neighbourhood, and the district
 _MOST_CELLS = 1 << 22
 
 
@@ -57,6 +70,15 @@ class Curves(NamedTuple):
     def per_member(self, values: Array) -> Array:
         return np.repeat(values, self.starts[1:] - self.starts[:-1])
 
+    def joined(self, other: "Curves") -> "Curves":
+        shifted = other._replace(starts=other.starts[1:] + self.starts[-1])
+        return Curves._make(map(np.concatenate, zip(self, shifted, strict=True)))
+
+    def sizes(self, fragments: Fragments) -> Ints:
+        """In points."""
+        members = self.entries >> 1
+        return np.add.reduceat(fragments.starts[members + 1] - fragments.starts[members], self.starts[:-1])
+
     def taken(self, which: Ints) -> "Curves":
         sizes = self.starts[which + 1] - self.starts[which]
         starts = np.concatenate([[0], np.cumsum(sizes)])
@@ -79,6 +101,7 @@ class Looks(NamedTuple):
     belief: Floats  # the chance that it lies on a contour
     summary: Floats  # fragments x SUMMARY
     sides: Floats  # fragments x 2 x SIDE_SIZE
+    crowd: Floats  # from `crowd_maps`
 
 
 class Ends(NamedTuple):
@@ -96,12 +119,12 @@ def unroll(fragments: Fragments, curves: Curves) -> Paths:
 
 
 def describe_ends(fragments: Fragments, looks: Looks, curves: Curves, belief: Floats) -> Ends:
-    """`belief` is each curve's chance of being a contour."""
+    """Of open curves. `belief` is each one's chance of being a contour."""
     paths = unroll(fragments, curves)
     ends = Ends(np.empty(2 * curves.total, END), np.zeros((2 * curves.total, 2, SIDE_SIZE), np.float32))
 
     def describe(first: int, stop: int) -> None:
-        _end_shapes(paths, curves.closed, first, stop, ends.shape)
+        _end_shapes(paths, first, stop, ends.shape)
         _end_looks(fragments, looks, curves, belief, first, stop, ends)
 
     in_chunks(curves.total, describe)
@@ -116,20 +139,27 @@ def grid_shape(extent: tuple[float, float], cell: float) -> tuple[int, int]:
     return rows, columns
 
 
-def curve_features(evidence: Evidence, looks: Looks, curves: Curves, earlier: Floats) -> Features:
-    """`earlier` is each fragment's belief after the pass before."""
+def crowd_maps(evidence: Evidence, belief: Floats) -> Floats:
+    """The expected number of contour points in each cell, and its means over `_CROWD_WINDOWS`."""
     crowd = np.zeros((1 + len(_CROWD_WINDOWS), *grid_shape(evidence.extent, _CROWD_CELL)), np.float32)
-    _gather_crowd(evidence.fragments, earlier, crowd[0])
+    _gather_crowd(evidence.fragments, belief, crowd[0])
     for window, blurred in zip(_CROWD_WINDOWS, crowd[1:], strict=True):
         cv2.blur(crowd[0], (window, window), dst=blurred)
+    return crowd
+
+
+def curve_features(evidence: Evidence, looks: Looks, curves: Curves, earlier: Floats) -> Features:
+    """`earlier` is each fragment's belief after the pass before."""
 
     def fill(first: int, rows: Floats) -> None:
-        _curve_traits(evidence.fragments, looks, curves, earlier, crowd, first, rows)
+        _curve_traits(
+            evidence.fragments, looks, curves, earlier, looks.crowd, np.empty(SIDE_SIZE), first, rows
+        )
 
     return Features(curves.total, CURVE_TRAITS, fill)
 
 
-@kernel
+@borrowing_kernel
 def _unroll(fragments: Fragments, curves: Curves, paths: Paths) -> None:
     xy, tangent = fragments.points.xy, fragments.points.tangent
     k = 0
@@ -145,8 +175,8 @@ def _unroll(fragments: Fragments, curves: Curves, paths: Paths) -> None:
         paths.starts[curve + 1] = k
 
 
-@kernel
-def _end_shapes(paths: Paths, closed: Bools, first: int, stop: int, shapes: Array) -> None:
+@borrowing_kernel
+def _end_shapes(paths: Paths, first: int, stop: int, shapes: Array) -> None:
     xy, tangent = paths.xy, paths.tangent
     for curve in range(first, stop):
         start, size = paths.starts[curve], paths.starts[curve + 1] - paths.starts[curve]
@@ -167,12 +197,12 @@ def _end_shapes(paths: Paths, closed: Bools, first: int, stop: int, shapes: Arra
                 bent = k if square < _BENT_TIP**2 else bent
             end.x, end.y = xy[tip, 0], xy[tip, 1]
             end.tx, end.ty = tx / (norm(tx, ty) + 1e-9), ty / (norm(tx, ty) + 1e-9)
-            arc = fit_tip(xy, tangent, tip, inward, size, min(bent, size // 5), TANGENT_LEVER)
+            arc = fit_tip(xy, tangent, tip, inward, size, min(bent, size // 5), TANGENT_LEVER, GOOD_FIT)
             end.arc_x, end.arc_y, end.arc_tx, end.arc_ty, end.curvature, end.misfit, end.span = arc
-            end.length, end.turning = -length if closed[curve] else length, -inward * turning
+            end.length, end.turning = length, -inward * turning
 
 
-@kernel
+@borrowing_kernel
 def _end_looks(
     fragments: Fragments, looks: Looks, curves: Curves, belief: Floats, first: int, stop: int, ends: Ends
 ) -> None:
@@ -199,6 +229,7 @@ def _end_looks(
             if total >= _TIP_POINTS:
                 break
         end = ends.shape[index]
+        end.exit = curves.entries[start + (members - 1) * at_last] ^ at_last
         end.belief, end.tip_belief, end.strength, end.width = (
             belief[curve],
             tip_belief / total,
@@ -207,12 +238,12 @@ def _end_looks(
         )
 
 
-@kernel
+@borrowing_kernel
 def _crowd_cell(x: float, y: float, rows: int, columns: int) -> tuple[int, int]:
     return int(y / _CROWD_CELL + 4) & (rows - 1), int(x / _CROWD_CELL + 4) & (columns - 1)
 
 
-@kernel
+@borrowing_kernel
 def _gather_crowd(fragments: Fragments, belief: Floats, crowd: Floats) -> None:
     """The expected number of contour points in each cell."""
     xy = fragments.points.xy
@@ -224,19 +255,20 @@ def _gather_crowd(fragments: Fragments, belief: Floats, crowd: Floats) -> None:
                 ]
 
 
-@kernel
+@borrowing_kernel
 def _crowd_near(crowd: Floats, level: int, x: float, y: float) -> float:
     row, column = _crowd_cell(x, y, crowd.shape[1], crowd.shape[2])
     return 1.0 * crowd[level, row, column]
 
 
-@kernel
+@borrowing_kernel
 def _curve_traits(
     fragments: Fragments,
     looks: Looks,
     curves: Curves,
     earlier: Floats,
     crowd: Floats,
+    steps: Floats,
     first: int,
     rows: Floats,
 ) -> None:
@@ -248,7 +280,9 @@ def _curve_traits(
             rows[row, _OWN_TRAITS + k] = 0
         points = seen = gaps = widest_gap = turning = winding = sharpest = area = 0.0
         belief = best = before = joints = strength = left = right = around = district = 0.0
-        near_step = far_step = red_step = blue_step = 0.0
+        for slot in range(SIDE_SIZE):
+            steps[slot] = 0
+        close_left = close_right = 0.0
         worst, weakest_joint = 1.0, 8.0
         # A closed curve is entered from its last member, an open one from its own first point.
         entry = curves.entries[stop - 1] ^ 1 if closed else curves.entries[start]
@@ -256,7 +290,7 @@ def _curve_traits(
         sign = (1 - 2.0 * (entry & 1)) * (-1 if closed else 1)
         x, y, tx, ty = 1.0 * xy[i, 0], 1.0 * xy[i, 1], sign * tangent[i, 0], sign * tangent[i, 1]
         x0, y0 = x, y
-        behind = _crowd_near(crowd, 0, x - _CROWD_REACH * tx, y - _CROWD_REACH * ty)
+        behind = _crowd_near(crowd, 1, x - 9 * tx, y - 9 * ty)
         for member in range(start, stop):
             f, backward = curves.entries[member] >> 1, curves.entries[member] & 1
             size, sign = fragments.starts[f + 1] - fragments.starts[f], 1 - 2.0 * backward
@@ -278,21 +312,31 @@ def _curve_traits(
                 )
             i = fragments.starts[f] + size // 2
             across_x, across_y = _CROWD_REACH * sign * tangent[i, 1], -_CROWD_REACH * sign * tangent[i, 0]
-            left += size * _crowd_near(crowd, 0, xy[i, 0] + across_x, xy[i, 1] + across_y)
-            right += size * _crowd_near(crowd, 0, xy[i, 0] - across_x, xy[i, 1] - across_y)
-            around += size * _crowd_near(crowd, 1, 1.0 * xy[i, 0], 1.0 * xy[i, 1])
-            district += size * _crowd_near(crowd, 2, 1.0 * xy[i, 0], 1.0 * xy[i, 1])
+            left += size * _crowd_near(crowd, 1, xy[i, 0] + across_x, xy[i, 1] + across_y)
+            right += size * _crowd_near(crowd, 1, xy[i, 0] - across_x, xy[i, 1] - across_y)
+            close_left += size * _crowd_near(
+                crowd,
+                0,
+                xy[i, 0] + across_x * (_CLOSE_REACH / _CROWD_REACH),
+                xy[i, 1] + across_y * (_CLOSE_REACH / _CROWD_REACH),
+            )
+            close_right += size * _crowd_near(
+                crowd,
+                0,
+                xy[i, 0] - across_x * (_CLOSE_REACH / _CROWD_REACH),
+                xy[i, 1] - across_y * (_CLOSE_REACH / _CROWD_REACH),
+            )
+            around += size * _crowd_near(crowd, 2, 1.0 * xy[i, 0], 1.0 * xy[i, 1])
+            district += size * _crowd_near(crowd, 3, 1.0 * xy[i, 0], 1.0 * xy[i, 1])
             points, strength = points + size, strength + size * fragments.points.strength[i]
             belief, before = belief + size * looks.belief[f], before + size * earlier[f]
             best, worst = max(best, looks.belief[f]), min(worst, looks.belief[f])
-            near_step += sign * size * (sides[f, LEFT, NEAR] - sides[f, RIGHT, NEAR])
-            far_step += sign * size * (sides[f, LEFT, FAR] - sides[f, RIGHT, FAR])
-            red_step += sign * size * (sides[f, LEFT, FAR + 1] - sides[f, RIGHT, FAR + 1])
-            blue_step += sign * size * (sides[f, LEFT, FAR + 2] - sides[f, RIGHT, FAR + 2])
+            for slot in range(SIDE_SIZE):
+                steps[slot] += sign * size * (sides[f, LEFT, slot] - sides[f, RIGHT, slot])
             for k in range(SUMMARY):
                 rows[row, _OWN_TRAITS + k] += np.float32(size) * looks.summary[f, k]
-        ahead = _crowd_near(crowd, 0, x + _CROWD_REACH * tx, y + _CROWD_REACH * ty)
-        length = seen + gaps
+        ahead = _crowd_near(crowd, 1, x + 9 * tx, y + 9 * ty)
+        length, polarity = seen + gaps, np.copysign(1 / points, steps[NEAR])
         traits = (
             soft(soft(min(length, 1000.0))),
             soft(soft(min(points, 1000.0))),
@@ -314,16 +358,24 @@ def _curve_traits(
             joints / max(stop - start - 1 + closed, 1),
             weakest_joint,
             soft(strength / points),
-            soft(abs(near_step) / points),
-            soft(far_step / points) * np.sign(near_step),
-            soft(norm(red_step, blue_step) / points),
-            soft(near_step / points) * min(max(turning, -3.0), 3.0),
+            soft(steps[NEAR] * polarity),
+            soft(steps[FAR] * polarity),
+            soft(steps[WIDE] * polarity),
+            soft(norm(steps[FAR + 1], steps[FAR + 2]) / points),
+            soft(norm(steps[WIDE + 1], steps[WIDE + 2]) / points),
+            abs(steps[SIDE_BUSY]) / points,
+            abs(steps[SIDE_GRAIN]) / points,
+            abs(steps[SIDE_FLOW]) / points,
+            steps[SIDE_BUSY] * polarity,
+            soft(steps[NEAR] / points) * min(max(turning, -3.0), 3.0),
+            soft(min(close_left, close_right) / points),
+            soft(max(close_left, close_right) / points),
             soft(min(left, right) / points),
             soft(max(left, right) / points),
             soft(around / points),
             soft(district / points),
-            0.0 if closed else soft(min(ahead, behind)),
-            0.0 if closed else soft(max(ahead, behind)),
+            soft(min(ahead, behind) * (1 - closed)),
+            soft(max(ahead, behind) * (1 - closed)),
         )
         for k in range(_OWN_TRAITS):
             rows[row, k] = traits[k]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Floats, Ints
 from grouping.edges.points import Points
 
@@ -18,6 +18,7 @@ _MOST_SIDEWAYS = 0.9  # px between neighbours, across their direction
 _CORNER_ARM = 2  # points on each side of a corner at which its turn is measured
 _CORNER_COSINE = math.cos(0.42)  # cables that cross at 25° must be cut apart
 _SHORTEST_PIECE = 3  # points
+_BOLD = 60.0  # levels of contrast at which a chain may be that short: it may be the side of a small part
 
 
 class Fragments(NamedTuple):
@@ -29,6 +30,10 @@ class Fragments(NamedTuple):
     @property
     def total(self) -> int:
         return len(self.chain_size)
+
+    def contrasts(self) -> Floats:
+        """The sum of each fragment's strengths."""
+        return np.add.reduceat(self.points.strength, self.starts[:-1])
 
 
 class Floor(NamedTuple):
@@ -68,7 +73,7 @@ def split_into_fragments(points: Points, cell: Ints, stride: int, floor: Floor) 
     return Fragments(ordered, starts[: total + 1].copy(), entered >> 1, chain_size[:total].copy())
 
 
-@kernel
+@borrowing_kernel
 def _choose_neighbours(
     xy: Floats, tangent: Floats, cell: Ints, stride: int, neighbour: Ints, cost: Floats
 ) -> None:
@@ -100,7 +105,7 @@ def _choose_neighbours(
                 cost[theirs], neighbour[theirs] = price, mine
 
 
-@kernel
+@borrowing_kernel
 def _walk_chains(
     neighbour: Ints, strength: Floats, floor: Floor, seen: Ints, entered: Ints, starts: Ints
 ) -> int:
@@ -119,13 +124,14 @@ def _walk_chains(
                 seen[side >> 1], entered[starts[chains] + size] = True, side
                 size, total = size + 1, total + strength[side >> 1]
                 side = neighbour[side ^ 1]
-            if size >= floor.size and total >= floor.contrast * math.sqrt(size):
+            long_enough = size >= floor.size or (size >= _SHORTEST_PIECE and total >= _BOLD * size)
+            if long_enough and total >= floor.contrast * math.sqrt(size):
                 starts[chains + 1] = starts[chains] + size
                 chains += 1
     return chains
 
 
-@kernel
+@borrowing_kernel
 def _line_up(points: Points, entered: Ints, ordered: Points) -> None:
     for k in range(len(entered)):
         i, forward = entered[k] >> 1, np.float32(1 - 2 * (entered[k] & 1))
@@ -137,7 +143,7 @@ def _line_up(points: Points, entered: Ints, ordered: Points) -> None:
         ordered.strength[k], ordered.width[k] = points.strength[i], points.width[i]
 
 
-@kernel
+@borrowing_kernel
 def _cut_chains(tangent: Floats, chain_starts: Ints, starts: Ints, chain_size: Floats) -> int:
     """Cut where the turn peaks, and share what lies between such corners evenly."""
     total = 0

@@ -5,17 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Array, Bytes, Floats, Ints
-from grouping.contours.appearance import FAR, NEAR, SIDE_BUSY, SIDE_GRAIN, Evidence, opponent, side_colour
+from grouping.contours.appearance import (
+    FAR,
+    NEAR,
+    SIDE_BUSY,
+    SIDE_GRAIN,
+    WIDE,
+    Evidence,
+    colour_distance,
+    opponent,
+    side_colour,
+)
 from grouping.contours.arcs import bridge_at, meeting
 from grouping.contours.curves import Ends
 from grouping.contours.network import SUMMARY, Features, Verdict, sigmoid, soft
+from grouping.contours.votes import Votes
 from grouping.edges.points import Colour, colour_at, norm, turn_between
 from grouping.edges.symmetry import Tolerance, affinity
 
-SHAPE_TERMS, _LIKENESS_TERMS, _BRIDGE_TERMS, _CONTEXT_TERMS = 40, 13, 6, 20
+SHAPE_TERMS, _LIKENESS_TERMS, _BRIDGE_TERMS, _CONTEXT_TERMS = 40, 17, 6, 20
 PICTURE_TERMS = SHAPE_TERMS + _LIKENESS_TERMS + _BRIDGE_TERMS
+_VOTE_TERMS = 10
+SPARSE_TERMS = SHAPE_TERMS + _VOTE_TERMS
 CONTEXT_TERMS = _CONTEXT_TERMS + SUMMARY
 
 _TOLERANCE = Tolerance()
@@ -41,10 +54,13 @@ def link_features(evidence: Evidence, ends: Ends, links: Ints) -> tuple[Features
     def fill(first: int, rows: Floats) -> None:
         part = slice(first, first + len(rows))
         _shape_terms(ends.shape, links[part], turns[part], rows)
+        if evidence.votes:
+            _vote_terms(ends.shape, evidence.votes, links[part], turns[part], rows)
         if evidence.textures:
             _picture_terms(ends, evidence.pixels, links[part], turns[part], rows)
 
-    return Features(len(links), PICTURE_TERMS if evidence.textures else SHAPE_TERMS, fill), turns
+    columns = PICTURE_TERMS if evidence.textures else SPARSE_TERMS if evidence.votes else SHAPE_TERMS
+    return Features(len(links), columns, fill), turns
 
 
 def context_features(ends: Ends, links: Ints, turns: Floats, verdict: Verdict) -> Features:
@@ -61,7 +77,7 @@ def context_features(ends: Ends, links: Ints, turns: Floats, verdict: Verdict) -
     return Features(len(links), CONTEXT_TERMS, fill)
 
 
-@kernel
+@borrowing_kernel
 def _shape_terms(shapes: Array, links: Ints, turns: Floats, rows: Floats) -> None:
     """Angles are mirrored so that every link turns the same way."""
     for row in range(len(rows)):
@@ -125,14 +141,34 @@ def _shape_terms(shapes: Array, links: Ints, turns: Floats, rows: Floats) -> Non
             rows[row, k] = terms[k]
 
 
-@kernel
+@borrowing_kernel
+def _vote_terms(shapes: Array, votes: Votes, links: Ints, turns: Floats, rows: Floats) -> None:
+    """How well each end lies on the arc that was voted for the other's last edgel."""
+    for row in range(len(rows)):
+        for side in range(2):
+            mine, other = shapes[links[row, side]], shapes[links[row, 1 - side]]
+            f, forward = int(mine.exit) >> 1, int(mine.exit) & 1
+            curvature = votes.curvature[f] * (2.0 * forward - 1)
+            theirs = votes.curvature[int(other.exit) >> 1] * (1 - 2.0 * (int(other.exit) & 1))
+            dx, dy = other.x - mine.x, other.y - mine.y
+            gap, mirror = norm(dx, dy), math.copysign(1.0, turns[row]) * (1 - 2 * side)
+            terms = (
+                soft(abs(dy * mine.tx - dx * mine.ty - curvature * gap * gap / 2)),
+                soft(abs(turn_between(mine.tx, mine.ty, -other.tx, -other.ty) - curvature * gap)),
+                mirror * curvature * _TOLERANCE.reach,
+                soft(abs(curvature - (mine.curvature if side else theirs))),
+                1.0 * votes.traits[f, 0],
+            )
+            for k in range(len(terms)):
+                rows[row, SHAPE_TERMS + side * len(terms) + k] = terms[k]
+
+
+@borrowing_kernel
 def _unlike(one: Colour, other: Colour) -> float:
-    return math.sqrt(
-        math.sqrt((one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 + (one[2] - other[2]) ** 2)
-    )
+    return soft(colour_distance(one, other))
 
 
-@kernel
+@borrowing_kernel
 def _agreement(one: Colour, one_from: Colour, other: Colour, other_from: Colour) -> tuple[float, float]:
     """The cosine between two steps of colour, and the second's size along the first as a share of it."""
     product = first = second = 0.0
@@ -146,7 +182,7 @@ def _agreement(one: Colour, one_from: Colour, other: Colour, other_from: Colour)
     return product / math.sqrt(first * second + 100), min(max(product / (first + 25), -1.5), 1.5)
 
 
-@kernel
+@borrowing_kernel
 def _picture_terms(ends: Ends, pixels: Bytes, links: Ints, turns: Floats, rows: Floats) -> None:
     """How alike the two curves are inside and outside the turn, and what lies under the bridge."""
     sides = ends.sides
@@ -191,8 +227,12 @@ def _picture_terms(ends: Ends, pixels: Bytes, links: Ints, turns: Floats, rows: 
             soft(a_far_in[0] - a_far_out[0] + b_far_in[0] - b_far_out[0]),
             abs(1.0 * sides[one, inner, SIDE_BUSY] - sides[other, outer, SIDE_BUSY]),
             abs(1.0 * sides[one, outer, SIDE_BUSY] - sides[other, inner, SIDE_BUSY]),
-            soft(1.0 * sides[one, inner, SIDE_GRAIN] + sides[other, outer, SIDE_GRAIN]),
-            soft(1.0 * sides[one, outer, SIDE_GRAIN] + sides[other, inner, SIDE_GRAIN]),
+            abs(1.0 * sides[one, inner, SIDE_GRAIN] - sides[other, outer, SIDE_GRAIN]),
+            1.0 * sides[one, inner, SIDE_BUSY] + sides[other, outer, SIDE_BUSY],
+            abs(1.0 * sides[one, outer, SIDE_GRAIN] - sides[other, inner, SIDE_GRAIN]),
+            1.0 * sides[one, outer, SIDE_BUSY] + sides[other, inner, SIDE_BUSY],
+            _unlike(side_colour(sides, one, inner, WIDE), side_colour(sides, other, outer, WIDE)),
+            _unlike(side_colour(sides, one, outer, WIDE), side_colour(sides, other, inner, WIDE)),
             step,
             least_step,
             off_in,
@@ -204,7 +244,7 @@ def _picture_terms(ends: Ends, pixels: Bytes, links: Ints, turns: Floats, rows: 
             rows[row, SHAPE_TERMS + k] = terms[k]
 
 
-@kernel
+@borrowing_kernel
 def _find_best(
     shapes: Array, links: Ints, logits: Floats, chances: Floats, gaps: Floats, best: _Best
 ) -> None:
@@ -228,7 +268,7 @@ def _find_best(
             end = (links[link, 0] + links[link, 1] - end) ^ 1
 
 
-@kernel
+@borrowing_kernel
 def _context_terms(
     links: Ints,
     logits: Floats,

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from grouping._typing import Array, FilePath, Floats
-from grouping.contours.appearance import PICTURE_TRAITS, SHAPE_TRAITS
+from grouping.contours.appearance import PICTURE_TRAITS, SHAPE_TRAITS, SPARSE_TRAITS
 from grouping.contours.candidates import Search
 from grouping.contours.curves import CURVE_TRAITS
-from grouping.contours.links import CONTEXT_TERMS, PICTURE_TERMS, SHAPE_TERMS
+from grouping.contours.links import CONTEXT_TERMS, PICTURE_TERMS, SHAPE_TERMS, SPARSE_TERMS
 from grouping.contours.network import HIDDEN, SUMMARY, Network
-from grouping.contours.passes import Grouper, Pass
-from grouping.contours.sources import EDGES, KINDS, LINES
+from grouping.contours.passes import Grouper, Pass, Rules
+from grouping.contours.sources import DENSE, EDGES, KINDS, LINES, SPARSE
 from grouping.errors import InputError
 from grouping.io.stored import load_arrays, save_arrays, shipped_model
 
@@ -23,14 +23,31 @@ SHIPPED_MODELS = ("photos", "generated")  # the first is the default
 
 _KIND, _FORMAT = "contour model", 1
 # The columns of a stored pass, each with its least and greatest value.
-_PASS_LIMITS = {
+_SEARCH_LIMITS = {
     "least": (1, 1000),
     "growth": (0, 100),
     "most": (1, 1000),
     "partners": (1, 32),
-    "threshold": (-20, 20),
+    "spread": (1, 1000),
+}
+_RULE_LIMITS = {
+    "belief": (0, 1),
     "ground": (0, 1),
-    "link_networks": (1, 16),
+    "threshold": (-20, 20),
+    "worth": (0, 1000),
+    "caution": (-20, 20),
+    "corner": (-20, 20),
+    "gap": (0, 1),
+    "turn": (-20, 20),
+    "faint": (0, 1),
+}
+_PASS_LIMITS = _SEARCH_LIMITS | _RULE_LIMITS | {"link_networks": (1, 16)}
+# How many features of a fragment, and of a link, each kind of evidence has.
+_INPUTS = {
+    EDGES: (PICTURE_TRAITS, PICTURE_TERMS),
+    LINES: (PICTURE_TRAITS, PICTURE_TERMS),
+    DENSE: (SHAPE_TRAITS, SHAPE_TERMS),
+    SPARSE: (SPARSE_TRAITS, SPARSE_TERMS),
 }
 _MOST_PASSES = 16
 _LARGEST_WEIGHT = 1e4  # keeps every sum finite
@@ -54,11 +71,7 @@ class ContourModel:
         """Write an ``.npz`` file that holds only numbers."""
         arrays: dict[str, Any] = {}
         for kind, grouper in self.groupers.items():
-            passes = [
-                (*step.search, step.threshold, step.ground, len(step.link_networks))
-                for step in grouper.passes
-            ]
-            arrays[f"{kind}_least_belief"] = np.float64(grouper.least_belief)
+            passes = [(*step.search, *step.rules, len(step.link_networks)) for step in grouper.passes]
             arrays[f"{kind}_passes"] = np.array(passes, np.float64)
             arrays[f"{kind}_weights"] = np.concatenate([layer.ravel() for layer in _layers(grouper)])
         save_arrays(path, _KIND, _FORMAT, arrays)
@@ -99,7 +112,6 @@ def _shipped(name: str) -> ContourModel:
 def _read(path: FilePath) -> ContourModel:
     layout: dict[str, Any] = {}
     for kind in KINDS:
-        layout[f"{kind}_least_belief"] = np.float64, ()
         layout[f"{kind}_passes"] = np.float64, (f"{kind} passes", len(_PASS_LIMITS))
         layout[f"{kind}_weights"] = np.float32, (f"{kind} weights",)
     arrays = load_arrays(path, _KIND, _FORMAT, layout)
@@ -126,15 +138,12 @@ def _unpack(kind: str, arrays: Mapping[str, Array]) -> Grouper:
             layers.append(layer.reshape(rows, columns))
         return Network(*layers)
 
-    traits, terms = (PICTURE_TRAITS, PICTURE_TERMS) if kind in (EDGES, LINES) else (SHAPE_TRAITS, SHAPE_TERMS)
+    traits, terms = _INPUTS[kind]
     fragment_network, passes = network(traits, 1), []
-    for least, growth, most, partners, threshold, ground, rounds in table.tolist():
+    for least, growth, most, partners, spread, *rules, rounds in table.tolist():
+        search = Search(least, growth, most, int(partners), spread)
         links = tuple(network(CONTEXT_TERMS if later else terms, 1) for later in range(int(rounds)))
-        passes.append(
-            Pass(
-                Search(least, growth, most, int(partners)), threshold, ground, links, network(CURVE_TRAITS, 2)
-            )
-        )
+        passes.append(Pass(search, Rules(*rules), links, network(CURVE_TRAITS, 2)))
     if len(weights):
         raise ValueError
-    return Grouper(fragment_network, float(arrays[f"{kind}_least_belief"].item()), tuple(passes))
+    return Grouper(fragment_network, tuple(passes))

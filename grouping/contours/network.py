@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._threads import map_threads
 from grouping._typing import Floats
 
@@ -14,6 +14,7 @@ SUMMARY = 16  # units in the last hidden layer, which later networks read as a s
 
 _BLOCK = 64  # rows in one matrix product: few enough that BLAS starts no threads of its own
 _CHUNK = 32 * _BLOCK  # rows described and judged at a time, to stay in the cache
+_HALF_EXPONENT_BIAS = 1023 << 51  # of a float64
 
 
 class Network(NamedTuple):
@@ -77,17 +78,19 @@ def in_chunks(rows: int, work: Callable[[int, int], object]) -> None:
 def _apply(layer: Floats, inputs: Floats, floor: float, outputs: Floats) -> None:
     blocks = len(inputs) // _BLOCK
     np.matmul(inputs.reshape(blocks, _BLOCK, -1), layer[:-1], out=outputs.reshape(blocks, _BLOCK, -1))
-    _add_bias(np.tile(layer[-1], _BLOCK), np.float32(floor), outputs.reshape(blocks, -1))
+    _add_bias(layer, floor, outputs)
 
 
-@kernel
-def _add_bias(bias: Floats, floor: np.float32, outputs: Floats) -> None:
-    for block in range(len(outputs)):
+@borrowing_kernel
+def _add_bias(layer: Floats, floor: float, outputs: Floats) -> None:
+    bias, least = layer[-1], np.float32(floor)
+    for row in range(len(outputs)):
         for i in range(len(bias)):
-            outputs[block, i] = max(outputs[block, i] + bias[i], floor)
+            outputs[row, i] = max(outputs[row, i] + bias[i], least)
 
 
-@kernel
+@borrowing_kernel
 def soft(value: float) -> float:
-    """A signed square root. It tames a feature's outliers, and is much cheaper than a logarithm."""
-    return np.copysign(np.sqrt(abs(value)), value)
+    """About the signed square root, which tames a feature's outliers. Halving the exponent is enough."""
+    halved = (np.float64(abs(value)).view(np.int64) >> 1) + _HALF_EXPONENT_BIAS
+    return np.copysign(np.int64(halved).view(np.float64), value)

@@ -5,25 +5,56 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._typing import Floats, Ints
+from grouping._jit import borrowing_kernel
+from grouping._typing import Array, Bools, Floats, Ints
 from grouping.clm.links import Links
 from grouping.clm.solver import solve
-from grouping.contours.appearance import Evidence, fragment_features
+from grouping.contours.appearance import SIDE_SIZE, Evidence, fragment_features
 from grouping.contours.candidates import Search, candidate_links
-from grouping.contours.curves import Curves, Ends, Looks, curve_features, describe_ends
+from grouping.contours.curves import Curves, Ends, Looks, crowd_maps, curve_features, describe_ends
 from grouping.contours.links import context_features, link_features
-from grouping.contours.network import Features, Network, Verdict, judge
+from grouping.contours.network import SUMMARY, Features, Network, Verdict, judge
 from grouping.contours.tracing import trace_layers
+from grouping.edges.points import norm
 
+DEFAULT_MIN_SALIENCY = 0.25
+
+_WHOLENESS = 0.3  # the weight in saliency of being the main piece of a contour, against just lying on one
+_LONE_PIECE = np.float32(0.1)  # the chance that a fragment on a contour is its main piece
 _INHIBITION = 0.3  # of an unlikely link's logit: that it is not the next piece says little against one layer
-_DOUBTFUL = 1.0  # logits below a pass's threshold at which a link still counts, if others made the layer
+DOUBTFUL = 1.0  # logits below its threshold at which a link still counts, if others made the layer
+_HOPELESS = -4.0  # the logit below which a link is not judged again
+_SHARP_TURN, _SHARP_BEND = 0.6, 0.06  # radians, and radians more per px of gap, that make a link a corner
+_TOUCHING = 6.0  # px
+_SURE = 0.6  # the belief at which a curve takes part however short it is
+_ROOM = 130.0  # px² of picture for each fragment that is described however dim it is
+_DIM = 120.0  # levels of mean contrast times the root of a chain's points
+_LEAST_CHANCE = np.float32(1e-6)  # a belief of 0 marks a fragment that has not been judged
+_SMALLEST_LOOP = 6  # points
 _GROUND_PULL = 4.0  # logits per px and unit of belief
+
+
+class Rules(NamedTuple):
+    """Who takes part in a pass, and how sure a link must be."""
+
+    belief: float  # the least that an agent has
+    ground: float  # the belief below which an agent is drawn to the ground layer
+    threshold: float  # the logit above which a link is excitatory
+    worth: float = 0.0  # the least that an agent's belief times its points comes to
+    caution: float = 0.0  # logits more between two certain contours, where a wrong link would spoil most
+    corner: float = (
+        0.0  # logits more again at a corner: it waits for the bridges, and is favoured at the last
+    )
+    gap: float = 0.0  # logits more per px between uncertain contours, where a wrong bridge is an invention
+    turn: float = (
+        0.0  # logits more between uncertain contours at a corner, which in a photo is often a junction
+    )
+    faint: float = 0.0  # 1 if the pass is for curves below the default cut, and runs only if those are wanted
 
 
 class Pass(NamedTuple):
     search: Search
-    threshold: float  # the logit above which a link is excitatory
-    ground: float  # the belief below which a curve is drawn to the ground layer
+    rules: Rules
     link_networks: tuple[Network, ...]  # the first sees a link alone, each other also the verdicts around it
     curve_network: Network
 
@@ -32,7 +63,6 @@ class Grouper(NamedTuple):
     """The learned compatibility for one kind of input."""
 
     fragment_network: Network
-    least_belief: float  # a fragment below this is ground from the start, which saves most of the time
     passes: tuple[Pass, ...]
 
 
@@ -42,20 +72,18 @@ class Progress(NamedTuple):
     evidence: Evidence
     looks: Looks
     curves: Curves
-    chances: Floats  # per curve: that its points lie on contours, and that it is the main piece of one
-
-    @property
-    def belief(self) -> Floats:
-        return np.ascontiguousarray(self.chances[:, 0])
+    belief: Floats  # per curve, the share of it that is expected to lie on contours
+    saliency: Floats
 
 
 class Proposal(NamedTuple):
-    """The candidate links of a pass."""
+    """The agents of a pass, and their candidate links."""
 
+    chosen: Bools  # per curve of the progress
+    agents: Curves
     ends: Ends
     links: Ints
-    features: Features
-    turns: Floats
+    turns: Floats  # per link; filled along with its features
 
 
 # Given f and the ground's pull, each agent's layer or -1.
@@ -76,57 +104,139 @@ class LayerSolver:
         return state.labels
 
 
-def begin(evidence: Evidence, network: Network, least_belief: float) -> Progress:
-    """Each fragment that may lie on a contour, as a curve of its own."""
-    features, sides = fragment_features(evidence)
-    verdict = judge(network, features)
-    chances = verdict.chances
-    kept = np.flatnonzero(chances >= least_belief)
-    return Progress(
-        evidence, Looks(chances.ravel(), verdict.summary, sides), Curves.singles(kept), chances[kept]
+def begin(evidence: Evidence, network: Network) -> Progress:
+    """Each fragment as a curve of its own, but for the dimmest of a busy picture."""
+    total = evidence.fragments.total
+    shapes = total, (total, SUMMARY), (total, 2, SIDE_SIZE), (0, 0, 0)
+    looks = Looks._make(np.zeros(shape, np.float32) for shape in shapes)
+    nothing = Progress(evidence, looks, Curves.singles(np.arange(0)), looks.belief[:0], looks.belief[:0])
+    progress = _admit(nothing, network, ~_dim(evidence), faint=False)
+    return progress._replace(looks=looks._replace(crowd=crowd_maps(evidence, looks.belief)))
+
+
+def before_pass(progress: Progress, network: Network, rules: Rules) -> Progress:
+    """The first pass for faint curves lets in the fragments that `begin` left out."""
+    return _admit(progress, network, progress.looks.belief == 0, faint=True) if rules.faint else progress
+
+
+def _dim(evidence: Evidence) -> Bools:
+    """Most fragments of a photo are texture, and the dimmest of those are not worth describing."""
+    fragments, room = evidence.fragments, int(evidence.extent[0] * evidence.extent[1] / _ROOM)
+    if not evidence.textures or evidence.strokes or fragments.total <= room + 1:
+        return np.zeros(fragments.total, np.bool_)
+    clarity = fragments.contrasts() / np.diff(fragments.starts) * np.sqrt(fragments.chain_size)
+    return clarity < min(_DIM, np.partition(clarity, -room - 1)[-room - 1])
+
+
+def _admit(progress: Progress, network: Network, chosen: Bools, faint: bool) -> Progress:
+    """Judge some fragments, note their looks in place, and add them as curves."""
+    which, looks = np.flatnonzero(chosen), progress.looks
+    verdict = judge(network, fragment_features(progress.evidence, which, looks.sides))
+    belief = np.maximum(verdict.chances.ravel(), _LEAST_CHANCE)
+    looks.belief[which], looks.summary[which] = belief, verdict.summary
+    return progress._replace(
+        curves=progress.curves.joined(Curves.singles(which)),
+        belief=np.concatenate([progress.belief, belief]),
+        saliency=np.concatenate([progress.saliency, _saliency(belief, belief * _LONE_PIECE, faint)]),
     )
 
 
-def run_pass(progress: Progress, step: Pass, solver: Solver) -> Progress:
-    proposal = propose(progress, step.search)
-    verdict = judge(step.link_networks[0], proposal.features)
+def _saliency(belief: Floats, main_piece: Floats, faint: float) -> Floats:
+    """A faint curve stays below the default cut, so that asking for more never changes the salient ones."""
+    saliency = belief ** (1 - _WHOLENESS) * np.minimum(main_piece, belief) ** _WHOLENESS
+    return np.minimum(saliency, np.float32(0.999 * DEFAULT_MIN_SALIENCY)) if faint else saliency
+
+
+def run_pass(progress: Progress, chosen: Bools, step: Pass, solver: Solver) -> Progress:
+    proposal, features = propose(progress, chosen, step.search)
+    verdict = judge(step.link_networks[0], features)
     for network in step.link_networks[1:]:
-        verdict = judge(network, in_context(proposal, verdict))
-    curves = link_up(progress, proposal, verdict, step.threshold, step.ground, solver)
-    chances = judge(step.curve_network, describe(progress, curves)).chances
-    return progress._replace(curves=curves, chances=chances)
-
-
-def propose(progress: Progress, search: Search) -> Proposal:
-    evidence = progress.evidence
-    ends = describe_ends(evidence.fragments, progress.looks, progress.curves, progress.belief)
-    links = candidate_links(ends.shape, evidence.extent, search)
-    return Proposal(ends, links, *link_features(evidence, ends, links))
-
-
-def in_context(proposal: Proposal, verdict: Verdict) -> Features:
-    return context_features(proposal.ends, proposal.links, proposal.turns, verdict)
-
-
-def link_up(
-    progress: Progress, proposal: Proposal, verdict: Verdict, threshold: float, ground: float, solver: Solver
-) -> Curves:
-    """Let the curves settle into layers, and trace those."""
-    logits = verdict.logits.ravel()
-    plausible = np.flatnonzero(logits > threshold - _DOUBTFUL)
-    links, logits = proposal.links[plausible], logits[plausible]
-    first, second = links.T >> 1
-    between = np.flatnonzero(first != second)
-    support = logits[between] - np.float64(threshold)
-    f = Links(
-        progress.curves.total, first[between], second[between], np.maximum(support, _INHIBITION * support)
+        proposal, features, _ = in_context(proposal, verdict)
+        verdict = judge(network, features)
+    longer = link_up(progress, proposal, verdict, step.rules, solver)
+    return advance(
+        progress, proposal, longer, judge(step.curve_network, describe(progress, longer)), step.rules
     )
-    pull = _GROUND_PULL * np.abs(proposal.ends.shape["length"][::2]) * (ground - progress.belief)
-    return trace_layers(progress.curves, links, logits, solver(f, pull))
+
+
+def taking_part(progress: Progress, rules: Rules) -> Bools:
+    worth = progress.belief * progress.curves.sizes(progress.evidence.fragments)
+    chosen = (
+        ~progress.curves.closed
+        & (progress.belief >= rules.belief)
+        & ((worth >= rules.worth) | (progress.belief >= _SURE))
+    )
+    return chosen & (progress.saliency < DEFAULT_MIN_SALIENCY) if rules.faint else chosen
+
+
+def propose(progress: Progress, chosen: Bools, search: Search) -> tuple[Proposal, Features]:
+    evidence = progress.evidence
+    agents = progress.curves.taken(np.flatnonzero(chosen))
+    ends = describe_ends(evidence.fragments, progress.looks, agents, progress.belief[chosen])
+    links = candidate_links(ends.shape, evidence.extent, search)
+    features, turns = link_features(evidence, ends, links)
+    return Proposal(chosen, agents, ends, links, turns), features
+
+
+def in_context(proposal: Proposal, verdict: Verdict) -> tuple[Proposal, Features, Ints]:
+    """The proposal without its hopeless links, the features of the others, and their former indices."""
+    kept = np.flatnonzero(verdict.logits > _HOPELESS)
+    links, turns = proposal.links.take(kept, axis=0), proposal.turns[kept]
+    verdict = Verdict._make(values.take(kept, axis=0) for values in verdict)
+    features = context_features(proposal.ends, links, turns, verdict)
+    return proposal._replace(links=links, turns=turns), features, kept
+
+
+def link_up(progress: Progress, proposal: Proposal, verdict: Verdict, rules: Rules, solver: Solver) -> Curves:
+    """Let the agents settle into layers, and trace those."""
+    logits, shapes = verdict.logits.ravel(), proposal.ends.shape[::2]
+    first, second = proposal.links.T >> 1
+    support = np.empty(len(logits))
+    _lateral_support(proposal.ends.shape, proposal.links, proposal.turns, logits, rules, support)
+    plausible = support > -DOUBTFUL
+    between = np.flatnonzero(plausible & (first != second))
+    weights = np.maximum(support, _INHIBITION * support)[between]
+    f = Links(proposal.agents.total, first[between], second[between], weights)
+    layers = solver(f, _GROUND_PULL * shapes["length"] * (rules.ground - shapes["belief"]))
+    longer = trace_layers(
+        proposal.agents, proposal.links.compress(plausible, axis=0), logits[plausible], layers
+    )
+    return longer._replace(
+        closed=longer.closed & (longer.sizes(progress.evidence.fragments) >= _SMALLEST_LOOP)
+    )
+
+
+@borrowing_kernel
+def _lateral_support(
+    shapes: Array, links: Ints, turns: Floats, logits: Floats, rules: Rules, support: Floats
+) -> None:
+    """Each link's logit, less what this pass asks of such a link."""
+    for link in range(len(links)):
+        a, b = shapes[links[link, 0]], shapes[links[link, 1]]
+        gap, certainty = norm(a.x - b.x, a.y - b.y), (a.belief * b.belief) ** 2
+        doubt = rules.gap * gap + rules.turn * min(max(abs(turns[link]) - _SHARP_TURN, 0.0), 1.0)
+        asked = rules.threshold + rules.caution * certainty + doubt * (1 - certainty)
+        if abs(turns[link]) > _SHARP_TURN + _SHARP_BEND * gap and (rules.corner > 0 or gap < _TOUCHING):
+            asked += rules.corner * certainty**3
+        support[link] = logits[link] - asked
 
 
 def describe(progress: Progress, longer: Curves) -> Features:
-    """The features of the curves that were made from those of `progress`."""
+    """The features of curves that were made from those of `progress`."""
     earlier = np.zeros(progress.evidence.fragments.total, np.float32)
     earlier[progress.curves.entries >> 1] = progress.curves.per_member(progress.belief)
     return curve_features(progress.evidence, progress.looks, longer, earlier)
+
+
+def advance(
+    progress: Progress, proposal: Proposal, longer: Curves, verdict: Verdict, rules: Rules
+) -> Progress:
+    """Put the longer curves in the place of the agents that they were made from."""
+    rest = np.flatnonzero(~proposal.chosen)
+    belief, main_piece = verdict.chances.T
+    saliency = _saliency(belief, main_piece, rules.faint)
+    return progress._replace(
+        curves=longer.joined(progress.curves.taken(rest)),
+        belief=np.concatenate([belief, progress.belief[rest]]),
+        saliency=np.concatenate([saliency, progress.saliency[rest]]),
+    )

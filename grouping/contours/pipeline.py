@@ -10,16 +10,25 @@ from grouping.contours.curves import Curves
 from grouping.contours.fragments import Fragments
 from grouping.contours.model import as_model
 from grouping.contours.outline import NO_FRAME, Frame, Outlines, draw_outlines, respaced
-from grouping.contours.passes import Grouper, LayerSolver, Progress, begin, run_pass
+from grouping.contours.passes import (
+    DEFAULT_MIN_SALIENCY,
+    Grouper,
+    LayerSolver,
+    Progress,
+    before_pass,
+    begin,
+    run_pass,
+    taking_part,
+)
 from grouping.contours.result import Contour, Grouping
 from grouping.contours.sources import Source, edgel_scale, from_edgels, from_picture
 from grouping.edges.edgels import Edgels
 from grouping.edges.points import enlarged
 from grouping.edges.scale import choose_scale, working_mask, working_pixels
 
-DEFAULT_MIN_SALIENCY = 0.3
-
-_WHOLENESS = 0.5  # the share of saliency that comes from being the main piece of a contour, not just on one
+_MARKING = 0.11  # the saliency below which a curve is hardly an outline, and its own clarity says more
+_HALF_CLEAR = 200.0  # levels of mean contrast times the root of the points
+_LEAST_BELIEF = 0.01  # below it a curve is ground, even with no cut
 _BLURS = {"edges": None, "lines": 1.0, "edge-map": 1.0}  # px; a step edge measures its own
 _FINEST_SPACING = 1 / 64  # working px between points, so that edgels in huge units cannot fill the memory
 
@@ -34,8 +43,12 @@ def find_contours(
     mask: Bools | None = None,
     record: bool = False,
     rng: Seed = 0,
+    solver: LayerSolver | None = None,
 ) -> Grouping:
-    """The grouping behind `group_contours`, which checks the options and documents them."""
+    """The grouping behind `group_contours`, which checks the options and documents them.
+
+    A `solver` stands in for the CLM, to measure what that adds.
+    """
     groupers = as_model(model).groupers
     if isinstance(source, Edgels):
         scale = scale or edgel_scale(source)
@@ -46,8 +59,10 @@ def find_contours(
         pixels = working_pixels(source.pixels, scale)
         found = from_picture(pixels, mode, None if mask is None else working_mask(mask, scale))
 
-    progress, history = _group(found, groupers[found.kind], LayerSolver(np.random.default_rng(rng), record))
-    curves, saliency = most_salient(progress, DEFAULT_MIN_SALIENCY if min_saliency is None else min_saliency)
+    least = DEFAULT_MIN_SALIENCY if min_saliency is None else min_saliency
+    solver = solver or LayerSolver(np.random.default_rng(rng), record)
+    progress, history = _group(found, groupers[found.kind], least, solver)
+    curves, saliency = _most_salient(progress, least)
     fragments = found.evidence.fragments
     labels = _edgel_labels(found, curves, np.arange(curves.total))
 
@@ -62,22 +77,42 @@ def find_contours(
     return Grouping(found.points.to_edgels(scale), labels, contours, source.shape, history, scale)
 
 
-def most_salient(progress: Progress, least: float) -> tuple[Curves, Floats]:
-    """The curves of at least this saliency, most salient first, and their saliencies."""
-    on_contour, main_piece = progress.chances.T
-    saliency = on_contour + _WHOLENESS * (main_piece - on_contour)
-    kept = np.flatnonzero(saliency >= least)
-    kept = kept[np.argsort(-saliency[kept], kind="stable")]
-    return progress.curves.taken(kept), saliency[kept]
-
-
-def _group(found: Source, grouper: Grouper, solver: LayerSolver) -> tuple[Progress, tuple[Ints, ...]]:
-    progress = begin(found.evidence, grouper.fragment_network, grouper.least_belief)
-    history = []
+def _group(
+    found: Source, grouper: Grouper, least: float, solver: LayerSolver
+) -> tuple[Progress, tuple[Ints, ...]]:
+    """Run the passes that contours of the `least` saliency need. Also returns what the solver recorded."""
+    progress, history = begin(found.evidence, grouper.fragment_network), []
     for step in grouper.passes:
-        agents, progress = progress.curves, run_pass(progress, step, solver)
-        history += [_edgel_labels(found, agents, _lasting_names(agents, layers)) for layers in solver.steps]
+        if step.rules.faint and least >= DEFAULT_MIN_SALIENCY:
+            continue
+        before = progress = before_pass(progress, grouper.fragment_network, step.rules)
+        chosen = taking_part(before, step.rules)
+        if chosen.any():
+            progress = run_pass(before, chosen, step, solver)
+            history += [_recorded(found, before, chosen, layers) for layers in solver.steps]
     return progress, tuple(history)
+
+
+def _most_salient(progress: Progress, least: float) -> tuple[Curves, Floats]:
+    """The curves of at least this saliency, most salient first, and their saliencies."""
+    curves, saliency, fragments = progress.curves, progress.saliency, progress.evidence.fragments
+    sizes = curves.sizes(fragments)
+    if least < _MARKING and progress.evidence.textures and not progress.evidence.strokes:
+        # What is no object's outline may still be a marking, and those rank by how clear they are.
+        contrast = fragments.contrasts()[curves.entries >> 1]
+        clarity = np.add.reduceat(contrast, curves.starts[:-1]) / np.sqrt(sizes)
+        saliency = np.where(saliency < _MARKING, _MARKING * clarity / (clarity + _HALF_CLEAR), saliency)
+    kept = np.flatnonzero((saliency >= least) & (sizes > 2) & (progress.belief >= _LEAST_BELIEF))
+    kept = kept[np.argsort(-saliency[kept], kind="stable")]
+    return curves.taken(kept), saliency[kept]
+
+
+def _recorded(found: Source, before: Progress, chosen: Bools, layers: Ints) -> Ints:
+    """Each edgel's layer at one step of a pass. A salient curve that sits it out keeps its own layer."""
+    own = len(layers) + layers.max(initial=0) + 1 + np.arange(len(chosen))
+    every = np.where(before.saliency >= DEFAULT_MIN_SALIENCY, own, -1)
+    every[chosen] = layers
+    return _edgel_labels(found, before.curves, _lasting_names(before.curves, every))
 
 
 def _lasting_names(agents: Curves, layers: Ints) -> Ints:

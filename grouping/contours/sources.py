@@ -7,6 +7,7 @@ import numpy as np
 from grouping._typing import Bools, Bytes, Floats, Ints
 from grouping.contours.appearance import Evidence, texture_pyramid
 from grouping.contours.fragments import Floor, Fragments, in_cell_order, split_into_fragments
+from grouping.contours.votes import cast_votes
 from grouping.edges.edgels import Edgels
 from grouping.edges.lines import find_centres
 from grouping.edges.points import Points
@@ -27,6 +28,7 @@ _NO_PIXELS = np.zeros((1, 1, 1), np.uint8)
 _PROBES = 48  # edgels whose nearest neighbours tell the spacing of all
 _USUAL_SPACINGS = (0.7, 11.0)  # px between nearest neighbours that the models have seen
 _DENSE_SPACING, _SPARSE_SPACING = 1.05, 6.0  # px; what other spacings are scaled to
+_FARTHEST = 1e8  # working px from the middle; keeps the numbers of cells within 64 bits
 _DENSE_SHARE = 0.5  # of the edgels must be in chains
 _IN_LINE = 0.9  # cosine between a tangent and the way to a neighbour on the same curve
 
@@ -70,13 +72,13 @@ def from_edgels(edgels: Edgels, origin: Floats, scale: float) -> Source:
     """The caller's edgels, moved and scaled. They are dense if most of them form chains."""
     tangent = np.column_stack([np.cos(edgels.theta), np.sin(edgels.theta)])
     strength = edgels.strength / (edgels.strength.max(initial=0) or 1.0)
-    columns = ((edgels.xy - origin) / scale, tangent, strength, strength)
+    columns = (((edgels.xy - origin) / scale).clip(-_FARTHEST, _FARTHEST), tangent, strength, strength)
     points = _bare(Points(*(values.astype(np.float32) for values in columns)))
-    kind, fragments = DENSE, _scattered_fragments(points, _DENSE_FLOOR)
+    kind, fragments, votes = DENSE, _scattered_fragments(points, _DENSE_FLOOR), None
     if len(fragments.source) < _DENSE_SHARE * len(edgels):
-        kind, fragments = SPARSE, _scattered_fragments(points, _NO_FLOOR)
+        kind, (fragments, votes) = SPARSE, cast_votes(_scattered_fragments(points, _NO_FLOOR))
     width, height = np.ptp(points.xy, axis=0).tolist() if len(edgels) else (0.0, 0.0)
-    return Source(kind, points, Evidence(fragments, _NO_PIXELS, (), False, (width, height)))
+    return Source(kind, points, Evidence(fragments, _NO_PIXELS, (), False, (width, height), votes))
 
 
 def edgel_scale(edgels: Edgels) -> float:

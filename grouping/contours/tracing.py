@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Bools, Floats, Ints
 from grouping.contours.curves import Curves
 
@@ -19,7 +19,7 @@ def trace_layers(curves: Curves, links: Ints, logits: Floats, layers: Ints) -> C
     )
 
 
-@kernel
+@borrowing_kernel
 def _pair_ends(links: Ints, logits: Floats, order: Ints, layers: Ints, partner: Ints, joint: Floats) -> None:
     for link in order:
         a, b = links[link, 0], links[link, 1]
@@ -28,7 +28,7 @@ def _pair_ends(links: Ints, logits: Floats, order: Ints, layers: Ints, partner: 
             joint[a] = joint[b] = logits[link]
 
 
-@kernel
+@borrowing_kernel
 def _walk(curves: Curves, partner: Ints, joint: Floats, done: Bools, longer: Curves) -> int:
     """First from the loose ends, then round the loops."""
     total = filled = 0
@@ -43,10 +43,9 @@ def _walk(curves: Curves, partner: Ints, joint: Floats, done: Bools, longer: Cur
                 for k in range(stop - start):
                     member = stop - 1 - k if backward else start + k
                     longer.entries[filled] = curves.entries[member] ^ backward
-                    inherited = k > 0 or curves.closed[curve]
-                    longer.joints[filled] = curves.joints[member + backward] if inherited else joint[end]
+                    longer.joints[filled] = curves.joints[member + backward] if k else joint[end]
                     filled += 1
                 end = partner[end ^ 1]
-            longer.closed[total], longer.starts[total + 1] = loops or curves.closed[curve], filled
+            longer.closed[total], longer.starts[total + 1] = loops, filled
             total += 1
     return total

@@ -7,9 +7,9 @@ import numpy as np
 
 from grouping._typing import Floats
 from grouping.contours import passes
-from grouping.contours.appearance import fragment_features
+from grouping.contours.appearance import SIDE_SIZE, fragment_features
 from grouping.contours.curves import Curves
-from grouping.contours.network import HIDDEN, SUMMARY, Features, Network, judge, sigmoid
+from grouping.contours.network import HIDDEN, SUMMARY, Features, Network, Verdict, judge, sigmoid
 from grouping.contours.passes import Grouper, LayerSolver, Pass, Progress
 from grouping.contours.truth import Example, Targets, curve_targets, link_targets
 
@@ -17,7 +17,7 @@ _BATCH = 256
 _MOST_ROWS = 1_000_000  # kept for one network; bounds the memory
 _WARM_UP = 0.03  # of the steps
 _MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99  # Adam's
-_DECAY = 0.03  # of the weights, per unit of learning rate
+_DECAY = 0.12  # of the weights, per unit of learning rate
 _LEAST_SPREAD = 0.05  # of a feature; one that hardly varies in the examples must not be magnified
 
 # Stands for a network that is to be learned from nothing.
@@ -48,17 +48,20 @@ def fit_grouper(
         return fitted
 
     fragment_network = fit(start.fragment_network, map(_fragment_table, examples))
-    states = [passes.begin(example.evidence, fragment_network, start.least_belief) for example in examples]
+    states = [passes.begin(example.evidence, fragment_network) for example in examples]
     fitted = []
     for step in start.passes:
+        states = [passes.before_pass(state, fragment_network, step.rules) for state in states]
         step, states = _fit_pass(examples, states, step, fit, LayerSolver(rng))
         fitted.append(step)
-    return Grouper(fragment_network, start.least_belief, tuple(fitted))
+    return Grouper(fragment_network, tuple(fitted))
 
 
 def _fragment_table(example: Example) -> tuple[Features, Targets]:
-    values, weights = curve_targets(example, Curves.singles(np.arange(example.evidence.fragments.total)))
-    return fragment_features(example.evidence)[0], Targets(values[:, :1], weights)
+    every = np.arange(example.evidence.fragments.total)
+    values, weights = curve_targets(example, Curves.singles(every))
+    sides = np.zeros((len(every), 2, SIDE_SIZE), np.float32)
+    return fragment_features(example.evidence, every, sides), Targets(values[:, :1], weights)
 
 
 def _fit_pass(
@@ -69,22 +72,29 @@ def _fit_pass(
     solver: LayerSolver,
 ) -> tuple[Pass, list[Progress]]:
     """The fitted pass, and each example's state after it."""
-    proposals = [passes.propose(state, step.search) for state in states]
-    targets = list(map(link_targets, examples, (state.curves for state in states), proposals))
-    features, link_networks = [proposal.features for proposal in proposals], []
+    proposals, features = zip(
+        *(passes.propose(state, passes.taking_part(state, step.rules), step.search) for state in states),
+        strict=True,
+    )
+    targets, link_networks = list(map(link_targets, examples, proposals)), []
+    verdicts: list[Verdict] = []
     for network in step.link_networks:
+        if verdicts:
+            proposals, features, kept = zip(*map(passes.in_context, proposals, verdicts), strict=True)
+            targets = [
+                Targets(values[rows], weights[rows])
+                for (values, weights), rows in zip(targets, kept, strict=True)
+            ]
         link_networks.append(fit(network, zip(features, targets, strict=True)))
         verdicts = [judge(link_networks[-1], table) for table in features]
-        features = list(map(passes.in_context, proposals, verdicts))
     curves = [
-        passes.link_up(state, proposal, verdict, step.threshold, step.ground, solver)
-        for state, proposal, verdict in zip(states, proposals, verdicts, strict=True)
+        passes.link_up(*one, step.rules, solver) for one in zip(states, proposals, verdicts, strict=True)
     ]
-    features = list(map(passes.describe, states, curves))
+    features = tuple(map(passes.describe, states, curves))
     curve_network = fit(step.curve_network, zip(features, map(curve_targets, examples, curves), strict=True))
     states = [
-        state._replace(curves=longer, chances=judge(curve_network, table).chances)
-        for state, longer, table in zip(states, curves, features, strict=True)
+        passes.advance(state, proposal, longer, judge(curve_network, table), step.rules)
+        for state, proposal, longer, table in zip(states, proposals, curves, features, strict=True)
     ]
     return step._replace(link_networks=tuple(link_networks), curve_network=curve_network), states
 

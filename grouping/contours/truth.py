@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Bools, Floats, Ints
-from grouping.contours.appearance import Evidence
+from grouping.contours.appearance import LEFT, NEAR, RIGHT, Evidence
 from grouping.contours.curves import Curves, Paths, unroll
 from grouping.contours.passes import Proposal
 from grouping.edges.points import Points
@@ -17,6 +17,7 @@ _ALIGNED = 0.6  # cosine between an edgel and the true curve that it lies on
 _RIVAL_SHARE = 0.7  # of the best claim on a true point, that a second edgel needs to share it
 _END_POINTS = 20  # that decide which true curve an end is on
 _DETOUR, _SLACK = 1.7, 8.0  # the true curve may be so many times a link's gap, and so many px more
+_PLAIN_GAP, _PLAIN_TURN, _PLAIN_OFFSET = 10.0, 0.9, 2.0  # px, radians, px
 _UNSEEN_WEIGHT = 0.1  # of a link between two curves that are on no contour
 
 
@@ -43,6 +44,7 @@ class Example(NamedTuple):
     opinions: list[Opinion]
     weight: float = 1.0  # of the whole example
     spacing: float = 1.0  # px between the edgels of a curve
+    incomplete: bool = False  # whether edges that nobody labelled may still be real curves
 
 
 class Targets(NamedTuple):
@@ -121,9 +123,9 @@ def curve_targets(example: Example, curves: Curves) -> Targets:
     )
 
 
-def link_targets(example: Example, curves: Curves, proposal: Proposal) -> Targets:
+def link_targets(example: Example, proposal: Proposal) -> Targets:
     """Per link, whether its second end comes next after its first on a true curve."""
-    paths = unroll(example.evidence.fragments, curves)
+    paths = unroll(example.evidence.fragments, proposal.agents)
     shapes, (a, b) = proposal.ends.shape, proposal.links.T
     gap = np.hypot(shapes["x"][a] - shapes["x"][b], shapes["y"][a] - shapes["y"][b])
     shorter = shapes["length"][b]
@@ -156,12 +158,24 @@ def link_targets(example: Example, curves: Curves, proposal: Proposal) -> Target
         jumped = np.maximum(jumped, 0) * (run > 1) * example.spacing
         right += follows / (1 + (jumped / (3 + shorter / 3)) ** 2)
         judged += (place[a] >= 0) | (place[b] >= 0)
-    judged += _UNSEEN_WEIGHT * (len(example.opinions) - judged)
+    unseen = _UNSEEN_WEIGHT * (len(example.opinions) - judged)
+    right, judged = right + unseen * _plain_continuation(proposal, gap) * example.incomplete, judged + unseen
     weights = example.weight * judged / len(example.opinions) * np.sqrt(shorter + 4) * (unknown == 0)
     return Targets((right / judged).astype(np.float32)[:, None], weights)
 
 
-@kernel
+def _plain_continuation(proposal: Proposal, gap: Floats) -> Floats:
+    """A guess for links that nobody labelled: near, smooth, and lighter on the same side."""
+    a, b = (proposal.ends.shape[end] for end in proposal.links.T)
+    lighter = (proposal.ends.sides[:, LEFT, NEAR] - proposal.ends.sides[:, RIGHT, NEAR])[proposal.links]
+    ax, ay, bx, by = a["arc_tx"], a["arc_ty"], b["arc_tx"], b["arc_ty"]
+    sideways = ((b["y"] - a["y"]) * (ax - bx) - (b["x"] - a["x"]) * (ay - by)) / 2
+    turn = np.arccos(np.clip(-ax * bx - ay * by, -1, 1))
+    cost = (gap / _PLAIN_GAP) ** 2 + (turn / _PLAIN_TURN) ** 4 + (sideways / _PLAIN_OFFSET) ** 2
+    return np.exp(-cost / 2) * (lighter.prod(axis=1) <= 0)
+
+
+@borrowing_kernel
 def _place_ends(paths: Paths, opinion: Opinion, place: Ints, way: Ints) -> None:
     """Per end, its last point on the true curve that most of its tip lies on, and its way (±1) along it."""
     for end in range(len(place)):

@@ -9,7 +9,7 @@ import math
 import cv2
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._threads import map_threads
 from grouping._typing import Bytes, Floats, Ints
 from grouping.edges.points import Colour, Points, colour_at, norm
@@ -56,17 +56,17 @@ def _paper(raw: Bytes) -> Bytes:
     )
 
 
-@kernel
+@borrowing_kernel
 def _ink(colour: Colour, paper: Colour) -> Colour:
     return colour[0] - paper[0], colour[1] - paper[1], colour[2] - paper[2]
 
 
-@kernel
+@borrowing_kernel
 def _dot(one: Colour, other: Colour) -> float:
     return one[0] * other[0] + one[1] * other[1] + one[2] * other[2]
 
 
-@kernel
+@borrowing_kernel
 def _shade(pixels: Bytes, x: float, y: float, hue: Colour) -> float:
     """The picture at a point, interpolated and projected on a colour."""
     left, top = np.floor(x), np.floor(y)
@@ -77,13 +77,13 @@ def _shade(pixels: Bytes, x: float, y: float, hue: Colour) -> float:
     return total
 
 
-@kernel
+@borrowing_kernel
 def _half_height(profile: Floats, after: int, peak: float) -> float:
     """How far from the edge the profile passes half of its peak, just before sample `after`."""
     return (after - (profile[after] - peak / 2) / (profile[after] - profile[after - 1])) * _STEP - _OUTSIDE
 
 
-@kernel
+@borrowing_kernel
 def _cross_strokes(
     raw: Bytes, smooth: Bytes, paper: Bytes, edges: Points, profile: Floats, centres: Points
 ) -> int:
@@ -143,7 +143,7 @@ def _cross_strokes(
     return count
 
 
-@kernel
+@borrowing_kernel
 def _merge_twins(centres: Points, owner: Ints, kept: Ints) -> int:
     """List the points that have no earlier one beside them, moved across to the middle of their twins."""
     xy, tangent = centres.xy, centres.tangent

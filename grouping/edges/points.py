@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._typing import Array, Bytes, Floats
 from grouping.edges.edgels import Edgels
 
@@ -45,7 +45,7 @@ def enlarged(xy: Floats, scale: float) -> Floats:
     return xy if scale == 1 else (xy.astype(np.float64) + 0.5) * scale - 0.5
 
 
-@kernel
+@borrowing_kernel
 def angle_of(x: float, y: float) -> float:
     """``atan2(y, x)`` to 0.0001 radians, several times as fast."""
     ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), 1e-30)
@@ -56,23 +56,23 @@ def angle_of(x: float, y: float) -> float:
     return -angle if y < 0 else angle
 
 
-@kernel
+@borrowing_kernel
 def turn_between(x: float, y: float, to_x: float, to_y: float) -> float:
     """The signed angle from one direction to another."""
     return angle_of(x * to_x + y * to_y, x * to_y - y * to_x)
 
 
-@kernel
+@borrowing_kernel
 def norm(x: float, y: float) -> float:
     """``hypot``, without its slow guard against overflow."""
     return math.sqrt(x * x + y * y)
 
 
-@kernel
+@borrowing_kernel
 def colour_at(pixels: Bytes, x: float, y: float) -> Colour:
     """The nearest pixel of an H x W x 1 or H x W x 3 picture, as red, green and blue."""
-    row = np.uint64(min(max(y + 0.5, 0.0), pixels.shape[0] - 1.0))
-    column = np.uint64(min(max(x + 0.5, 0.0), pixels.shape[1] - 1.0))
+    row = np.uint64(min(max(int(y + 0.5), 0), pixels.shape[0] - 1))
+    column = np.uint64(min(max(int(x + 0.5), 0), pixels.shape[1] - 1))
     last = np.uint64(pixels.shape[2] - 1)
     red, green, blue = (
         pixels[row, column, 0],
@@ -82,7 +82,7 @@ def colour_at(pixels: Bytes, x: float, y: float) -> Colour:
     return np.float64(red), np.float64(green), np.float64(blue)
 
 
-@kernel
+@borrowing_kernel
 def _fill_theta(tangent: Floats, theta: Floats) -> None:
     for i in range(len(theta)):
         angle = angle_of(np.float64(tangent[i, 0]), np.float64(tangent[i, 1]))

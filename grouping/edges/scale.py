@@ -40,11 +40,7 @@ def choose_scale(pixels: Bytes, *, strokes: bool) -> float:
     coarsest = math.sqrt(pixels.shape[0] * pixels.shape[1] / USUAL_PIXELS)
     if coarsest < _LEAST_REDUCTION:
         return 1.0
-    halvings = []
-    for halving in _halvings(pixels):
-        if halving.scale == 1 and halving.rarest < _VANISHES:
-            return 1.0
-        halvings.append(halving)
+    halvings = list(_halvings(pixels))
     if not halvings:
         return 1.0
     scales, typical, rarest, length = np.array(halvings).T
@@ -66,7 +62,7 @@ def choose_scale(pixels: Bytes, *, strokes: bool) -> float:
 
 
 def _halvings(pixels: Bytes) -> Iterator[_Halving]:
-    """From fine to coarse, leaving out the scales at which no edge is clear."""
+    """From fine to coarse, where any edge is clear. None at all if the first halving already loses detail."""
     grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     scale, steepness = 1.0, _steepness(grey)
     while min(grey.shape) >= 2 * _BLOCK:
@@ -77,6 +73,8 @@ def _halvings(pixels: Bytes) -> Iterator[_Halving]:
         clear = steepest > _CLEAR_STEP + noise / 2
         if clear.any():
             gain = _block_peaks(coarser, blocks, _BLOCK // 2, 1)[clear] / steepest[clear]
+            if scale == 1 and _quantile(gain, _RAREST) < _VANISHES:
+                return
             before, after = (
                 _block_sums(steepness, blocks, _BLOCK, noise),
                 _block_sums(coarser, blocks, _BLOCK // 2, 0),

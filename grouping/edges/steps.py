@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import borrowing_kernel
 from grouping._threads import map_threads
 from grouping._typing import Bools, Bytes, Floats, Ints
 from grouping.edges.points import Points
@@ -19,12 +19,12 @@ CELL = 4  # px; the side of a cell of the texture map
 LUMA, RED, BLUE, BUSY, BUSY_COS, BUSY_SIN, GRAIN, LUMA_SQUARE = range(8)
 CHANNELS = 8
 
-_FAINTEST = 5.0  # levels of contrast; fainter steps are mostly banding
+_FAINTEST = 6.5  # levels of contrast; fainter steps are mostly banding
 _NOISE_MARGIN = 1.3  # levels of contrast per level of noise: about four deviations of the smoothed gradient
 _HALF_BUSY = 12.0  # levels of contrast at which a pixel counts as half on a slope
 _NOISE_SAMPLES = 4096
 _BAND_PIXELS = 1 << 16  # filtered at a time, to stay in the cache
-_RADIUS = 4  # px; of the smoothing filter
+_RADIUS = 3  # px; of the smoothing filter
 _RIM = 2  # px around a band: one for the gradient and one for its maxima
 _TAPS = cv2.getGaussianKernel(2 * _RADIUS + 1, SMOOTHING, cv2.CV_32F)
 # Turns a central difference into the contrast of the sharp step that would give it.
@@ -127,7 +127,7 @@ def _neighbours(flat: Floats, stride: int) -> tuple[Floats, Floats, Floats, Floa
     )
 
 
-@kernel
+@borrowing_kernel
 def _add_gradient(
     left: Floats,
     right: Floats,
@@ -145,13 +145,13 @@ def _add_gradient(
         size[i] += gx * gx + gy * gy
 
 
-@kernel
+@borrowing_kernel
 def _take_root(split: Floats, cross: Floats, size: Floats) -> None:
     for i in range(len(size)):
         size[i] = np.sqrt(np.float32(0.5) * (size[i] + np.sqrt(split[i] * split[i] + cross[i] * cross[i])))
 
 
-@kernel
+@borrowing_kernel
 def _mark_peaks(
     left: Floats,
     right: Floats,
@@ -170,10 +170,18 @@ def _mark_peaks(
         peaks[i] = (here > faintest) & (in_row | in_column)
 
 
-@kernel
+@borrowing_kernel
+def _log_ratio(peak: np.float32, beside: np.float32) -> np.float32:
+    """log(peak / beside) by its series, which is exact enough for the ratios that a smoothed step has."""
+    u = (peak - beside) / (peak + beside)
+    return u * (np.float32(2) + u * u * (np.float32(2 / 3) + u * u * np.float32(2 / 5)))
+
+
+@borrowing_kernel
 def _place_peaks(tensor: _Tensor, stride: int, top: int, found: Ints, points: Points, pixel: Ints) -> None:
     """A Gaussian through three samples gives the step's place and its blur."""
     split, cross, size = tensor
+    one, half, tiny = np.float32(1), np.float32(0.5), np.float32(1e-9)
     row = 0
     for k in range(len(found)):
         i = found[k]
@@ -181,25 +189,26 @@ def _place_peaks(tensor: _Tensor, stride: int, top: int, found: Ints, points: Po
             row += 1
         x, y = i - row * stride - _RIM, row + top - _RIM
         in_row = split[i] >= 0
-        step = 1 if in_row else stride
-        before = np.log(size[i] / max(size[i - step], np.float32(1e-3)))
-        after = np.log(size[i] / max(size[i + step], np.float32(1e-3)))
-        sharpness = before + after + 1e-9
-        shift = (before - after) / (2 * sharpness)
+        step = stride - in_row * (stride - 1)  # sums here and below, since a branch on this is a coin's toss
+        before, after = _log_ratio(size[i], size[i - step]), _log_ratio(size[i], size[i + step])
+        variance = one / (before + after + tiny)
+        shift = half * (before - after) * variance
         # The gradient's direction, by the half-angle formula.
-        spread = math.sqrt(split[i] * split[i] + cross[i] * cross[i]) + 1e-9
-        major = math.sqrt(0.5 + 0.5 * abs(split[i]) / spread)
-        minor = cross[i] / (2 * spread * major)
-        length = math.sqrt(major * major + minor * minor)
-        major, minor = major / length, minor / length
-        points.xy[k, 0], points.xy[k, 1] = (x + shift, y + 0.0) if in_row else (x + 0.0, y + shift)
-        points.tangent[k, 0], points.tangent[k, 1] = (-minor, major) if in_row else (major, -minor)
+        major = np.sqrt(split[i] * split[i] + cross[i] * cross[i]) + abs(split[i]) + tiny
+        scale = one / np.sqrt(major * major + cross[i] * cross[i])
+        major, minor, along_x = major * scale, cross[i] * scale, np.float32(in_row)
+        points.xy[k, 0], points.xy[k, 1] = (
+            np.float32(x) + along_x * shift,
+            np.float32(y) + (one - along_x) * shift,
+        )
+        points.tangent[k, 0] = major - along_x * (major + minor)
+        points.tangent[k, 1] = along_x * (major + minor) - minor
         points.strength[k] = size[i]
-        points.width[k] = min(major / math.sqrt(sharpness), 4 * SMOOTHING)
+        points.width[k] = min(major * np.sqrt(variance), np.float32(4 * SMOOTHING))
         pixel[k] = y * (stride - 2 * _RIM + 1) + x
 
 
-@kernel
+@borrowing_kernel
 def _pool_cells(raw: Bytes, luma: Floats, red: Floats, blue: Floats, tensor: _Tensor, cells: Floats) -> None:
     """Average each cell over four of its pixels, which is enough for planes this smooth."""
     height, stride = luma.shape
