@@ -52,7 +52,7 @@ def cases_of(family: str, args: argparse.Namespace, size: tuple[int, int] = VGA)
 
 
 def show(name: str, row: dict[str, float], columns: tuple[str, ...]) -> None:
-    cells = (f"{column} {row[column]:<6.3g}" for column in columns if not math.isnan(row[column]))
+    cells = (f"{column} {round(row[column], 3):<6g}" for column in columns if not math.isnan(row[column]))
     print(f"{name:22}", "  ".join(cells), flush=True)
 
 

@@ -47,7 +47,7 @@ class Explanation:
     beta: float
     m: int
     n: int
-    history: tuple[Any, ...]
+    history: tuple[Snapshot, ...]
 
     @property
     def _feasibility(self) -> Feasibility:
@@ -131,17 +131,14 @@ class _Recorder(Finder):
         self._records = records
 
     def run(self, search: Search, job: Job) -> None:
-        test = search.choose_test()
         history, first_tests, running = [], [], True
-        while True:
+        while running:
+            running = search.advance()
             poses, active, fresh = search.agents()
             history.append(Snapshot(np.array([(pose.x, pose.y) for pose in poses]).reshape(-1, 2), active))
             first_tests += active[fresh].tolist()
-            if not running:
-                break
-            running = search.advance()
         beta = sum(first_tests) / max(len(first_tests), 1)
-        self._records.append(_Record(job.number, search, test.m, beta, history))
+        self._records.append(_Record(job.number, search, search.needed, beta, history))
 
 
 def _alpha(search: Search, match: Match | None) -> float:

@@ -98,7 +98,6 @@ class Finder:
         return found
 
     def run(self, search: Search, job: Job) -> None:
-        search.choose_test()
         search.finish()
 
     def _swarms(self, look: Look, tasks: Iterable[Task]) -> list[Rough]:

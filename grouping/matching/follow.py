@@ -7,10 +7,11 @@ from grouping._picture import as_picture
 from grouping._typing import Seed
 from grouping.matching.candidates import Candidate, examine
 from grouping.matching.harvest import Rough
-from grouping.matching.locator import as_match, as_seed
 from grouping.matching.looks import Look
+from grouping.matching.options import as_seed
 from grouping.matching.plan import CLOSE_UP, SWEEP, Round, tasks_of
 from grouping.matching.pose import REVERSED, SAME, Limits, Pose
+from grouping.matching.ranking import as_match
 from grouping.matching.result import Match
 from grouping.matching.scene import Scene
 from grouping.matching.search import Search
@@ -113,7 +114,7 @@ class Follower:
             if len(sightings.place):
                 self._seed += 1
                 search = Search(field, sightings, task, self._seed, "passive")
-                search.choose_test()
+                search.advance()  # measures the background, before any agent knows better
                 search.adopt(carried)
                 search.finish()
                 poses, active, _ = search.agents()

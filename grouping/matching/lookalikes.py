@@ -1,11 +1,12 @@
 """Telling a covered copy of the template from a thing that merely resembles it."""
 
+import cmath
 import math
 
 import cv2
 import numpy as np
 
-from grouping._typing import Array, Bools, Floats
+from grouping._typing import Bools, Floats
 from grouping.matching.evidence import Reading
 from grouping.matching.field import Field
 from grouping.matching.looks import Look
@@ -14,13 +15,14 @@ from grouping.matching.scene import Plane
 from grouping.matching.swatches import Drawing
 
 # Tones are shares of the template's contrast.
-_SAME_TONE = 0.17
+_SAME_TONE = 0.17  # noise and shading change a flat tone by less
+_FULL_INK = 0.8
 _CHANGED = 0.27  # a pixel this far off belongs to a cover or a difference
 _OPPOSITE = 0.5  # and this far off, it is ink for ground or ground for ink
 _FOREIGN = 0.25  # share of a changed patch in tones that the template lacks, which makes it a cover
 _DIFFERENT = 0.03  # outline of the differences over the template's own, from which it is another shape
-
-_FEWEST_PIXELS = 3
+_FEWEST_PIXELS = 3  # of such an outline, however small the template
+_AGREEING = 0.5  # agreement of an edgel beside which the true tones show
 _CLUTTERED = 0.1  # share of the ground in foreign tones, from which ink there may be clutter showing through
 _CROSSING = 4  # how much more of the ink's edge a cover may touch where it comes out than where it goes in
 
@@ -53,9 +55,8 @@ def differs_in_shape(look: Look, reading: Reading) -> bool:
     beside_ink = _grown(drawing.most > _OPPOSITE)
     cluttered = np.count_nonzero(foreign & ~beside_ink) > _CLUTTERED * np.count_nonzero(~beside_ink)
     # A cover of the template's own tone goes unseen across the ink, and may come out on the far side.
-    crossed = np.count_nonzero(inked & beside_ink) < _CROSSING * np.count_nonzero(
-        cover & beside_ink & ~foreign
-    )
+    going_in, coming_out = (np.count_nonzero(pixels & beside_ink) for pixels in (cover & ~foreign, inked))
+    crossed = coming_out < _CROSSING * going_in
     if cover.any():  # loose specks may be its own
         inked &= _grown(beside_ink)
     differences = bare if cluttered or crossed else bare | inked
@@ -64,42 +65,34 @@ def differs_in_shape(look: Look, reading: Reading) -> bool:
 
 def _seen_as_drawing(drawing: Drawing, reading: Reading) -> Floats | None:
     """The image under the drawing, with 0 for ground and 1 for ink as they show beside agreeing edges."""
-    field, marks, expected = reading.field, reading.view.marks, drawing.tones
-    left, top, step = drawing.left, drawing.top, reading.view.field.step
-    seen = sample(field.pixels, field, reading.pose, left, top, step, expected.shape)
+    marks, step, expected = reading.view.marks, reading.view.field.step, drawing.tones
+    seen = _sample(reading.field, reading.pose, drawing, step)
     known = drawing.known & ~np.isnan(seen)
-    agreeing, beside = reading.agreement > 0.5, np.zeros(expected.shape, np.uint8)
-    rows, columns = (marks.y[agreeing] - top) / step + 0.5, (marks.x[agreeing] - left) / step + 0.5
-    beside[rows.astype(np.intp), columns.astype(np.intp)] = 1
-    near = cv2.dilate(beside, None, iterations=2).view(bool) & known
-    ground, ink = np.sort(seen[near & (abs(expected) < _SAME_TONE)]), np.sort(seen[near & (expected > 0.8)])
-    if len(ground) == 0 or len(ink) == 0 or ink[len(ink) // 2] == ground[len(ground) // 2]:
+    agreeing, edges = reading.agreement > _AGREEING, np.zeros(expected.shape, np.uint8)
+    rows, columns = (marks.y[agreeing] - drawing.top) / step, (marks.x[agreeing] - drawing.left) / step
+    edges[np.rint(rows).astype(np.intp), np.rint(columns).astype(np.intp)] = 1
+    near = cv2.dilate(edges, None, iterations=2).view(bool) & known
+    grounds, inks = seen[near & (abs(expected) < _SAME_TONE)], seen[near & (expected > _FULL_INK)]
+    if len(grounds) == 0 or len(inks) == 0:
         return None
-    return np.where(
-        known, (seen - ground[len(ground) // 2]) / (ink[len(ink) // 2] - ground[len(ground) // 2]), expected
-    )
+    ground, ink = (np.sort(tones)[len(tones) // 2] for tones in (grounds, inks))
+    return None if ink == ground else np.where(known, (seen - ground) / (ink - ground), expected)
 
 
-def sample(
-    pixels: Array, field: Field, pose: Pose, left: float, top: float, step: float, shape: tuple[int, ...]
-) -> Array:
-    """The field's pixels under a grid on the template; not a number outside the frame."""
-    cos, sin = pose.scale / field.step * math.cos(pose.angle), pose.scale / field.step * math.sin(pose.angle)
-    x = (pose.x - field.left) / field.step + cos * left - sin * top
-    y = (pose.y - field.top) / field.step + sin * left + cos * top
-    back = np.array([[cos * step, -sin * step, x], [sin * step, cos * step, y]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    reach = np.abs(back[:, :2]) @ (shape[1], shape[0]) / 2 + 2
-    middle = back @ (shape[1] / 2, shape[0] / 2, 1)
-    (x0, y0), (x1, y1) = (
-        np.maximum(middle - reach, 0).astype(int),
-        np.maximum(middle + reach + 1, 1).astype(int),
-    )
-    back[:, 2] -= (x0, y0)
-    part = pixels[y0:y1, x0:x1].astype(np.float32)
+def _sample(field: Field, pose: Pose, drawing: Drawing, step: float) -> Floats:
+    """The field's pixels under the drawing's; not a number outside the frame."""
+    height, width = drawing.tones.shape
+    turn = cmath.rect(pose.scale / field.step, pose.angle)
+    middle = complex(pose.x - field.left, pose.y - field.top) / field.step
+    reach = abs(turn * step * complex(width, height)) / 2 + 2
+    left, top = max(0, int(middle.real - reach)), max(0, int(middle.imag - reach))
+    part = field.pixels[top : max(0, int(middle.imag + reach)), left : max(0, int(middle.real + reach))]
     if part.size == 0:
-        return np.full(shape, np.nan, np.float32)
-    return cv2.warpAffine(part, back, (shape[1], shape[0]), flags=flags, borderValue=[math.nan] * 4)
+        return np.full((height, width), np.nan, np.float32)
+    first, right = middle + turn * complex(drawing.left, drawing.top) - complex(left, top), turn * step
+    back = np.array([[right.real, -right.imag, first.real], [right.imag, right.real, first.imag]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(part.astype(np.float32), back, (width, height), flags=flags, borderValue=math.nan)
 
 
 def _grown(pixels: Bools) -> Bools:

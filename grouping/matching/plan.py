@@ -25,7 +25,7 @@ class Round(NamedTuple):
     lenience: int = 0  # probes by which a draw may fall short
 
 
-GLANCE = Round(side=18, draws=12, size_step=2, faintest=0.6, quartered=False, mixed=False)
+GLANCE = Round(side=18, draws=10, size_step=2, faintest=0.6, quartered=False, mixed=False)
 SWEEP = Round(side=24, draws=60, size_step=1, faintest=0.4, quartered=False, mixed=True)
 CLOSE_UP = Round(side=48, draws=80, size_step=1, faintest=0.5, quartered=True, mixed=True)
 FINE_GRAIN = Round(side=64, draws=160, size_step=1, faintest=0.45, quartered=True, mixed=False, lenience=1)

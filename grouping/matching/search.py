@@ -35,7 +35,7 @@ from grouping.matching.pose import Limits, Placement, Pose, allowed_angle, allow
 from grouping.matching.prior import ENTRIES, Index, Sets, allowed_slots, best_slot, turn_of
 from grouping.matching.sightings import Sightings
 from grouping.sds.loop import Swarm, new_swarm, run
-from grouping.sds.theory import Feasibility, choose_test
+from grouping.sds.theory import choose_test
 
 TEST_SIZE = 24  # edgels: the n of the m-of-n test
 
@@ -47,6 +47,7 @@ _STREAK = 4  # tests passed in a row, by an agent and its recruiters, before its
 _JITTER_SHIFT, _JITTER_TURN, _JITTER_ZOOM = 0.7, 0.06, 0.06  # px, radians and share: the most, either way
 _ROUGHNESS = 0.75  # of its edgels that a pose still has before it is refined
 _MOST_BACKGROUND = 0.7  # of the faintest match; above that, the first draws were mostly true matches
+_BACKGROUND_STEP = 0.02
 _BIN = 8  # px; the harvest keeps the best pose in each square, lying each of two ways
 _SPREAD = 1_000_003  # a prime; stepping by it visits the sightings in a scattered order
 
@@ -63,8 +64,9 @@ class Problem(NamedTuple):
     limits: Limits
     allowed: Sets
     bits: int  # of a direction that the test compares
+    thresholds: Ints
     counters: Ints
-    passed: Ints  # per agent, the edgels that agreed in its last test
+    passed: Ints  # per agent, the edgels that agreed in its last test; -1 without a pose
     agreeing: Bytes  # per bin of the harvest, how many edgels agree with its pose
     poses: Floats  # per bin, the fields of a Pose, and its group
     first_row: int  # of the field, where the bins begin
@@ -85,7 +87,8 @@ class Search:
             task.limits,
             allowed=allowed_slots(task.entries, task.limits),
             bits=(HALF_TURN if task.mixed else TURN) - 1,
-            counters=np.array([0, 0, TEST_SIZE + 1, 0, -1]),
+            thresholds=_thresholds(task.faintest),
+            counters=np.array([0, 0, 0, 0, -1]),
             passed=np.empty(_AGENTS, np.int64),
             agreeing=np.zeros(bins, np.uint8),
             poses=np.empty((*bins, GROUP + 1)),
@@ -96,16 +99,10 @@ class Search:
         )
         self.swarm.stream[0] = seed
 
-    def choose_test(self) -> Feasibility:
-        """Measure the background on a first draw, and take the m that clears alpha_min by most."""
-        self.advance()
-        passed, faintest = self.problem.passed, self.task.faintest
-        counts = [count for count in passed.tolist() if count >= 0]
-        background = sum(counts) / max(len(counts), 1) / TEST_SIZE
-        test = _best_test(faintest, round(min(background, _MOST_BACKGROUND * faintest), 2))
-        self.problem.counters[_NEEDED] = test.m
-        np.greater_equal(passed, test.m, out=self.swarm.active)
-        return test
+    @property
+    def needed(self) -> int:
+        """The m of the m-of-n test, which the first iteration chooses."""
+        return int(self.problem.counters[_NEEDED])
 
     def adopt(self, poses: Sequence[Pose]) -> None:
         """Give the first agents these poses, as if they had just passed a test."""
@@ -136,11 +133,11 @@ class Search:
         arms = (marks.x[entries] + 1j * marks.y[entries]) * rows[:, SCALE] * np.exp(1j * rows[:, ANGLE])
         centres = (field.left, field.top) + rows[:, [X, Y]] * field.step - np.c_[arms.real, arms.imag]
         poses = [Pose(*row) for row in np.c_[centres, rows[:, [ANGLE, SCALE, POLARITY]]].tolist()]
-        return poses, self.problem.passed[posed] >= self.problem.counters[_NEEDED], rows[:, STREAK] == 1
+        return poses, self.problem.passed[posed] >= self.needed, rows[:, STREAK] == 1
 
     def pass_rate(self, pose: Pose) -> float:
         """The share of all possible tests that a pose passes, in the view nearest its size."""
-        row, needed = self._as_hypothesis(pose), self.problem.counters[_NEEDED]
+        row, needed = self._as_hypothesis(pose), self.needed
         counts = [_count_agreeing(self.problem, row, first, TEST_SIZE) for first in range(_TESTS)]
         return float(np.mean(np.array(counts) >= needed))
 
@@ -160,8 +157,10 @@ def _blank(diffusion: str) -> Any:
 
 
 @cache
-def _best_test(faintest: float, background: float) -> Feasibility:
-    return choose_test(faintest, background, TEST_SIZE)
+def _thresholds(faintest: float) -> Ints:
+    """Per step of the background's rate, the m under which the faintest match clears alpha_min by most."""
+    backgrounds = np.arange(0, _MOST_BACKGROUND * faintest, _BACKGROUND_STEP)
+    return np.array([choose_test(faintest, background, TEST_SIZE).m for background in backgrounds.tolist()])
 
 
 @borrowing_kernel
@@ -214,8 +213,21 @@ def _test(problem: Problem, swarm: Swarm) -> None:
         if pose[ENTRY] >= 0:
             passed = _count_agreeing(problem, pose, random_below(swarm.stream, _TESTS), signed(TEST_SIZE))
         problem.passed[agent] = passed
-        swarm.active[agent] = passed >= problem.counters[_NEEDED]
         pose[STREAK] += 1
+    if problem.counters[_NEEDED] == 0:
+        problem.counters[_NEEDED] = _choose_threshold(problem)
+    for agent in range(len(swarm.active)):
+        swarm.active[agent] = problem.passed[agent] >= problem.counters[_NEEDED]
+
+
+@borrowing_kernel
+def _choose_threshold(problem: Problem) -> int:
+    """The first draws measure the background: the rate at which an edgel agrees with a wrong pose."""
+    agreeing, tested = 0, 1
+    for passed in problem.passed:
+        agreeing, tested = agreeing + max(passed, 0), tested + TEST_SIZE * (passed >= 0)
+    step = nearest(agreeing / tested / _BACKGROUND_STEP)
+    return problem.thresholds[min(step, len(problem.thresholds) - 1)]
 
 
 @borrowing_kernel

@@ -1,11 +1,11 @@
 """From the rough poses of a search to one candidate for each object."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from grouping._typing import Bools
+from grouping._typing import Bools, Floats
 from grouping.matching.candidates import Candidate, examine, read_closely
 from grouping.matching.claims import Claims
 from grouping.matching.evidence import ENOUGH, Reading
@@ -32,7 +32,10 @@ class Goal(NamedTuple):
     limits: Limits
     max_matches: float  # may be infinite
     min_score: float
-    wanted: Callable[[Pose], bool]  # whether a pose lies in the region
+    region: Floats | None  # its corners
+
+    def wanted(self, pose: Pose) -> bool:
+        return self.region is None or cv2.pointPolygonTest(self.region, (pose.x, pose.y), False) >= 0
 
 
 class Sieve:

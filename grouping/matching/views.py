@@ -131,8 +131,7 @@ def make_view(grey: Pyramid, known: Pyramid | None, zoom: float, plain: bool) ->
     places = np.empty((height // cell + 1) * (width // cell + 1), np.int64)
     count = _choose_edgels(gradient, cell, places, np.zeros(256, np.int64))
     marks = new_marks(count)
-    _describe_edgels(field, places, marks)
-    _weigh_edgels(marks, _LINE_WIDTH / zoom, np.zeros(_LINE_DIRECTIONS * _LINE_OFFSETS, np.int64))
+    _describe_edgels(field, places, marks, np.zeros(_LINE_DIRECTIONS * _LINE_OFFSETS, np.int16))
     return View(field, marks, count * cell, plain, known is not None)
 
 
@@ -173,7 +172,7 @@ def _choose_edgels(gradient: Gradient, cell: int, places: Ints, histogram: Ints)
 
 
 @borrowing_kernel
-def _describe_edgels(field: Field, places: Ints, marks: Marks) -> None:
+def _describe_edgels(field: Field, places: Ints, marks: Marks, lines: Ints) -> None:
     gradient = field.gradient
     height, width = gradient.shape
     for mark in range(len(marks.x)):
@@ -187,6 +186,7 @@ def _describe_edgels(field: Field, places: Ints, marks: Marks) -> None:
         marks.y[mark] = field.top + (y + offset * steep) * field.step
         marks.direction[mark], marks.strength[mark] = value & 255, value >> 8
         marks.patch[mark] = int(y * PATCHES / height) * PATCHES + int(x * PATCHES / width)
+    _weigh_edgels(marks, _LINE_WIDTH * field.step, lines)
 
 
 @borrowing_kernel

@@ -6,7 +6,8 @@ import numpy as np
 
 from grouping._picture import Picture
 from grouping.matching.follow import Follower
-from grouping.matching.locator import as_templates, locate
+from grouping.matching.locator import locate
+from grouping.matching.options import as_templates
 from grouping.matching.result import Match
 from grouping.matching.template import Template
 
