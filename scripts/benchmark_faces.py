@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -21,6 +22,7 @@ from grouping import Face, Tracker, locate_faces
 from grouping._picture import as_picture
 from grouping.faces.locate import FaceSearch, as_faces
 from grouping.faces.pyramid import build_pyramids
+from grouping.sds.loop import new_swarm
 from scripts.face_scores import PARTS, Case, Locate, read_cases, score
 
 FRAME = (384, 286)  # the size at which times are compared
@@ -119,6 +121,9 @@ def ablation(data: Path) -> None:
             start = time.process_time()
             result = score(searching(variant), iter(cases))
             print(name, label, result, f"{1000 * (time.process_time() - start) / len(cases):.1f} ms")
+    with patch("grouping.faces.agents.new_swarm", partial(new_swarm, diffusion="none")):
+        print("video without diffusion among the tracking agents:")
+        video(data)
 
 
 def peer(data: Path) -> None:
@@ -132,7 +137,7 @@ def peer(data: Path) -> None:
 
 def times(data: Path) -> None:
     """Median CPU time over that of one normalised `cv2.matchTemplate` of the grey frame."""
-    for name in "video/walk", "val/imm", "val/scenes":
+    for name in "video/walk", "val/imm", "val/scenes", "val/no_faces":
         wide = [
             case.pixels for case in read_cases(data / name) if case.pixels.shape[1] > case.pixels.shape[0]
         ]
@@ -142,6 +147,7 @@ def times(data: Path) -> None:
                 grey, grey[100:164, 160:224], cv2.TM_CCOEFF_NORMED
             ),
             "still": locate_faces,
+            "still, as RGB": lambda grey: locate_faces(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)),
             "any angle": partial(locate_faces, angles=(-180, 180)),
         }
         jobs |= {"tracked": Tracker("face").update} if name.startswith("video") else {}

@@ -17,12 +17,14 @@ from grouping.faces.pyramid import Pyramids
 
 WHOLE = -1  # the anchor of a step that sees the whole object
 _FARTHEST = 1e9  # pixels; only a damaged model sends a patch so far that its place is no longer an integer
+_LEVELS = 16_000  # of a layer's largest input; a thousand of them times a byte still fit in 32 bits
+_TINY = 1e-20  # stands for the largest input when all are zero
 
 
 class Layer(NamedTuple):
-    """One dense layer of every step's network. Weights are bytes because fetching them is the main cost."""
+    """One dense layer of every step's network."""
 
-    weights: Ints  # (steps, inputs, outputs) int8; the inputs are a multiple of 4
+    weights: Ints  # (steps, outputs, inputs) int8
     scales: Floats  # (steps, inputs) float32: what each input's weights are multiplied by
     biases: Floats  # (steps, outputs) float32
 
@@ -67,7 +69,7 @@ def run_cascade(pyramids: Pyramids, fits: Fits, shape: Complexes, cascade: Casca
     """The candidates refined by the listed steps, without those that fell below a step's floor."""
     fits = fits.pick(np.arange(len(fits.odds)))  # a copy, for the kernel to change
     sizes = FEATURES, *(layer.biases.shape[1] for layer in (cascade.first, cascade.second, cascade.last))
-    work = _Work(new_patch_work(), *(np.empty(size, np.float32) for size in sizes))
+    work = _Work(new_patch_work(), np.empty(max(sizes), np.int16), *(np.empty(n, np.float32) for n in sizes))
     passed = np.ones(len(fits.odds), np.bool_)
     _run(pyramids, fits, shape, cascade, steps, work, passed)
     return fits.pick(passed)
@@ -75,6 +77,7 @@ def run_cascade(pyramids: Pyramids, fits: Fits, shape: Complexes, cascade: Casca
 
 class _Work(NamedTuple):
     patch: PatchWork
+    levels: Ints  # a layer's inputs as int16
     features: Floats
     wide: Floats
     narrow: Floats
@@ -103,9 +106,9 @@ def _run(
                 passed[fit] = False
                 continue
             describe_patch(pyramids, fits.pictures[fit], centre, axis, work.patch, work.features)
-            _dense(work.features, cascade.first, step, np.float32(0), work.wide)
-            _dense(work.wide, cascade.second, step, np.float32(0), work.narrow)
-            _dense(work.narrow, cascade.last, step, np.float32(-np.inf), answers)
+            _dense(work.features, cascade.first, step, np.float32(0), work.levels, work.wide)
+            _dense(work.wide, cascade.second, step, np.float32(0), work.levels, work.narrow)
+            _dense(work.narrow, cascade.last, step, np.float32(-np.inf), work.levels, answers)
             for point in range(len(shape)):
                 if anchor in (WHOLE, point):
                     fits.points[fit, point] = centre + axis * complex(
@@ -118,16 +121,19 @@ def _run(
 
 
 @borrowing_kernel
-def _dense(inputs: Floats, layer: Layer, step: int, least: np.float32, sums: Floats) -> None:
-    """Sums in a fixed order, unlike BLAS, so that every machine and thread count gives the same points."""
-    weights, scales = layer.weights[step], layer.scales[step]
+def _dense(inputs: Floats, layer: Layer, step: int, least: np.float32, levels: Ints, sums: Floats) -> None:
+    """Sums whole numbers, which is faster than floats and gives the same on every machine.
+
+    NumPy's functions keep to 32 bits, where operators would widen to 64.
+    """
+    scales, largest = layer.scales[step], np.float32(_TINY)
+    for k in range(len(inputs)):
+        largest = max(largest, abs(inputs[k] * scales[k]))
+    gain = np.float32(_LEVELS) / largest
+    for k in range(len(inputs)):
+        levels[k] = np.rint(inputs[k] * scales[k] * gain)
     for unit in range(len(sums)):
-        sums[unit] = layer.biases[step, unit]
-    for k in range(0, len(inputs), 4):  # four inputs a pass, to store the sums less often
-        a, b = inputs[k] * scales[k], inputs[k + 1] * scales[k + 1]
-        c, d = inputs[k + 2] * scales[k + 2], inputs[k + 3] * scales[k + 3]
-        of_a, of_b, of_c, of_d = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        for unit in range(len(sums)):
-            sums[unit] += (a * of_a[unit] + b * of_b[unit]) + (c * of_c[unit] + d * of_d[unit])
-    for unit in range(len(sums)):
-        sums[unit] = max(sums[unit], least)
+        weights, total = layer.weights[step, unit], np.int32(0)
+        for k in range(len(inputs)):
+            total = np.add(total, np.multiply(np.int32(weights[k]), np.int32(levels[k])))
+        sums[unit] = max(np.float32(total) / gain + layer.biases[step, unit], least)

@@ -73,6 +73,7 @@ def vote_in_lanes(
                 greater = builder.icmp_unsigned(">", read[2 * bit], read[2 * bit + 1])
                 address = builder.or_(address, builder.select(greater, bytes_(1 << bit), bytes_(0)))
             table = load(votes.data, builder.mul(fern, fern.type(2**BITS)), ir.VectorType(byte, 2**BITS))
+            table = builder.shuffle_vector(table, table, lanes(list(range(LANES))))  # one for each half
             found = bytes_(0)
             for lane in map(index, range(LANES)):
                 vote = builder.extract_element(table, builder.extract_element(address, lane))

@@ -24,7 +24,7 @@ _GOOD_LIKENESS = 0.33  # the mean agreement with the clear view that holds any f
 _HEAD = 1.4  # window radii; a face in profile has little to hold on to without the hair and ear
 _LEAST_CONTINUITY = 0.45  # the mean agreement with the last frame's head that holds a face turning away
 _MOST_UNSEEN = 40  # frames for which such weak evidence may hold a face
-_UNCOVERED_ODDS = 3.0  # log odds; a fit this good ends a cover
+_SOUND_ODDS = 3.0  # log odds; clutter seldom fits so well, so it confirms a track, and it ends a cover
 _SURPRISE = 0.7  # window radii; parts found so far from where expected count for 1/e, as edges match anywhere
 _LEAP = 0.5  # window radii; the cascade may correct the agents' pose by no more than this
 _MOMENTUM = 0.7  # of the last move, expected again
@@ -84,7 +84,7 @@ class FaceFollower:
         self._clear_odds = float(fit.odds[0])
         self._agents = Agents(self._last.pose, rng)
         self._move = 0j
-        self._unseen, self._covered = 0, False
+        self._unseen, self._covered, self._confirmed = 0, False, False
 
     @property
     def result(self) -> Face:
@@ -103,6 +103,7 @@ class FaceFollower:
         return float(agreements(self._clear.looks, other._clear.looks).mean())
 
     def succeed(self, earlier: "FaceFollower") -> None:
+        self._confirmed = earlier._confirmed
         if earlier._clear_odds > self._clear_odds:
             self._clear, self._clear_odds = earlier._clear, earlier._clear_odds
             self._covered = earlier._covered
@@ -123,6 +124,7 @@ class FaceFollower:
     def _remember_if_clear(self) -> None:
         odds = float(self._last.fit.odds[0])
         self._clear_odds = max(self._clear_odds - _FORGETTING, odds)
+        self._confirmed |= odds >= _SOUND_ODDS
         if odds >= max(self._clear_odds - _CLEAR_MARGIN, 0):
             self._clear = self._last
 
@@ -134,11 +136,13 @@ class FaceFollower:
         if fit is not None and odds >= self._clear_odds - _CLEAR_MARGIN:
             self._unseen, self._covered = 0, False
             return fit
+        if not self._confirmed:  # or one false find would be held for ever
+            return fit
         pose, parts = self._find(pyramids, self._clear, pose)
         parts *= np.exp(-(abs((pose[0] - expected[0]) / (_SURPRISE * pose[1])) ** 2))
         covered, sharp = one_sidedness(parts) >= _COVERED, np.sum(parts >= _SHARP)
         if fit is not None and not covered:
-            self._unseen, self._covered = 0, self._covered and odds < _UNCOVERED_ODDS
+            self._unseen, self._covered = 0, self._covered and odds < _SOUND_ODDS
             return fit
         if covered or parts.mean() >= _GOOD_LIKENESS or (self._covered and sharp >= _MANY_SHARP):
             self._unseen, self._covered = 0, covered or self._covered

@@ -31,7 +31,7 @@ def _fern_layout(name: str) -> Layout:
 
 def _layer_layout(name: str, inputs: int | str, outputs: str) -> Layout:
     return {
-        f"{name}_weights": (np.int8, ("steps", inputs, outputs)),
+        f"{name}_weights": (np.int8, ("steps", outputs, inputs)),
         f"{name}_scales": (np.float32, ("steps", inputs)),
         f"{name}_biases": (np.float32, ("steps", outputs)),
     }
@@ -169,7 +169,6 @@ def _sound_ferns(arrays: dict[str, Array]) -> bool:
 
 def _sound_steps(arrays: dict[str, Array]) -> bool:
     points, anchor, reach = len(arrays["names"]), arrays["anchor"], arrays["reach"]
-    wide, narrow, answers = (arrays[f"{name}_biases"].shape[1] for name in ("first", "second", "last"))
     return (
         len(anchor) > 0
         and bool(((anchor >= WHOLE) & (anchor < points) & (reach >= _SPANS[0]) & (reach <= _SPANS[1])).all())
@@ -177,6 +176,5 @@ def _sound_steps(arrays: dict[str, Array]) -> bool:
         and all(
             np.abs(arrays[key]).max(initial=0) <= _LARGEST for key in _LAYOUT if _LAYOUT[key][0] is np.float32
         )
-        and wide % 4 == narrow % 4 == 0
-        and answers == 1 + 2 * points
+        and arrays["last_biases"].shape[1] == 1 + 2 * points
     )

@@ -25,16 +25,25 @@ _TENT = (1 - np.abs(np.arange(2 * _CELL) - _CELL + 0.5) / _CELL).astype(np.float
 
 
 class PatchWork(NamedTuple):
-    patch: Floats  # (SIDE + 2, SIDE + 2)
-    line: Floats  # (_LAYERS * SIDE,) one row of samples, layer by layer
-    bands: Floats  # (GRID, _LAYERS * SIDE) the lines, pooled down each row of cells
-    energy: Floats  # (GRID, GRID)
-    cells: Floats  # (_LAYERS, GRID, GRID)
+    """Work space, in the order of use."""
+
+    patch: Floats
+    gradient: Floats  # of one row of samples
+    line: Floats  # that row, layer by layer
+    bands: Floats  # the lines, pooled down each row of cells
+    cells: Floats
+    energy: Floats
 
 
 def new_patch_work() -> PatchWork:
-    shapes = (SIDE + 2, SIDE + 2), _LAYERS * SIDE, (GRID, _LAYERS * SIDE), (GRID, GRID), (_LAYERS, GRID, GRID)
-    return PatchWork(*(np.empty(shape, np.float32) for shape in shapes))
+    return PatchWork(
+        patch=np.empty((SIDE + 2, SIDE + 2), np.float32),
+        gradient=np.empty((2, SIDE), np.float32),
+        line=np.empty(_LAYERS * SIDE, np.float32),
+        bands=np.empty((GRID, _LAYERS * SIDE), np.float32),
+        cells=np.empty((_LAYERS, GRID, GRID), np.float32),
+        energy=np.empty((GRID, GRID), np.float32),
+    )
 
 
 def describe(pyramids: Pyramids, pictures: Ints, poses: Poses) -> Floats:
@@ -49,9 +58,8 @@ def _describe_each(
     pyramids: Pyramids, pictures: Ints, poses: Poses, work: PatchWork, features: Floats
 ) -> None:
     for index in range(len(pictures)):
-        describe_patch(
-            pyramids, pictures[index], poses.centre[index], poses.axis[index], work, features[index]
-        )
+        centre, axis = poses.centre[index], poses.axis[index]
+        describe_patch(pyramids, pictures[index], centre, axis, work, features[index])
 
 
 @borrowing_kernel
@@ -60,7 +68,7 @@ def describe_patch(
 ) -> None:
     """The features of the square from -1 - i to 1 + i at a pose."""
     sample_patch(pyramids, picture, centre, axis * (2 / SIDE), work.patch)
-    _pool_rows(work.patch, work.line, work.bands)
+    _pool_rows(work)
     _pool_columns(work.bands, work.cells)
     _normalise(work.cells, work.energy)
     for place, value in enumerate(work.cells.flat):
@@ -74,48 +82,52 @@ def sample_patch(pyramids: Pyramids, picture: int, centre: complex, step: comple
     octave = finest
     while octave < coarsest and abs(step) >= 2 ** (1 - _OCTAVE_BIAS):
         octave, centre, step = octave + 1, centre * 0.5, step * 0.5
-    pixels, width, height = (
-        pyramids.pixels[pyramids.start[octave] :],
-        pyramids.width[octave],
-        pyramids.height[octave],
-    )
+    pixels = pyramids.pixels[pyramids.start[octave] :]
+    width, height = pyramids.width[octave], pyramids.height[octave]
     corner = centre - step * (1 + 1j) * ((len(patch) - 1) / 2)
     # Positions are in 65536ths of a pixel, and stop one short of the last pixel, which is then a neighbour.
     step_x, step_y = int(step.real * 65536), int(step.imag * 65536)
     last_x, last_y = max(((width - 1) << 16) - 1, 0), max(((height - 1) << 16) - 1, 0)
     right, down = np.uint64(width > 1), np.uint64(width * (height > 1))
     for row in range(len(patch)):
-        row_x, row_y = int(corner.real * 65536) - row * step_y, int(corner.imag * 65536) + row * step_x
-        for column in range(len(patch)):
-            x, y = min(max(row_x + column * step_x, 0), last_x), min(max(row_y + column * step_y, 0), last_y)
-            at, along, below = np.uint64((y >> 16) * width + (x >> 16)), x & 65535, y & 65535
-            upper = np.int64(pixels[at]) * (65536 - along) + np.int64(pixels[at + right]) * along
-            lower = (
-                np.int64(pixels[at + down]) * (65536 - along) + np.int64(pixels[at + down + right]) * along
-            )
-            patch[row, column] = np.float32((upper << 16) + (lower - upper) * below) * np.float32(2.0**-32)
+        free_x, free_y = int(corner.real * 65536) - row * step_y, int(corner.imag * 65536) + row * step_x
+        samples = patch[row]
+        for column in range(len(samples)):
+            x, y = min(max(free_x, 0), last_x), min(max(free_y, 0), last_y)
+            at = np.uint64((y >> 16) * width + (x >> 16))
+            upper = _between(np.int64(pixels[at]), np.int64(pixels[at + right]), x)
+            lower = _between(np.int64(pixels[at + down]), np.int64(pixels[at + down + right]), x)
+            samples[column] = np.float32(_between(upper, lower, y)) * np.float32(2.0**-32)
+            free_x, free_y = free_x + step_x, free_y + step_y
 
 
 @borrowing_kernel
-def _pool_rows(patch: Floats, line: Floats, bands: Floats) -> None:
+def _between(one: np.int64, other: np.int64, position: int) -> np.int64:
+    """The linear blend at a position's fraction of a pixel, in 65536ths."""
+    return (one << 16) + (other - one) * (position & 65535)
+
+
+@borrowing_kernel
+def _pool_rows(work: PatchWork) -> None:
     """Split each gradient between the two nearest of 8 directions, and each row between two bands."""
+    patch, line, bands, dx, dy = work.patch, work.line, work.bands, work.gradient[0], work.gradient[1]
     zero, diagonal = np.float32(0), np.float32(math.sqrt(2))
     for band in range(GRID):
         for place in range(len(line)):
             bands[band, place] = 0
     for row in range(SIDE):
         above, level, below = patch[row], patch[row + 1], patch[row + 2]
-        for x in range(SIDE):
-            dx, dy = level[x + 2] - level[x], below[x + 1] - above[x + 1]
-            line[x] = max(dx - abs(dy), zero)
-            line[x + SIDE] = max(min(dx, dy), zero) * diagonal
-            line[x + 2 * SIDE] = max(dy - abs(dx), zero)
-            line[x + 3 * SIDE] = max(min(-dx, dy), zero) * diagonal
-            line[x + 4 * SIDE] = max(-dx - abs(dy), zero)
-            line[x + 5 * SIDE] = max(min(-dx, -dy), zero) * diagonal
-            line[x + 6 * SIDE] = max(-dy - abs(dx), zero)
-            line[x + 7 * SIDE] = max(min(dx, -dy), zero) * diagonal
-            line[x + 8 * SIDE] = level[x + 1]
+        for x in range(len(dx)):
+            dx[x], dy[x] = level[x + 2] - level[x], below[x + 1] - above[x + 1]
+        for direction in range(0, _DIRECTIONS, 2):  # a loop for each pair compiles to vector code
+            straight, slanted = line[direction * SIDE :], line[(direction + 1) * SIDE :]
+            for x in range(len(dx)):
+                along, across = dx[x], dy[x]
+                straight[x] = max(along - abs(across), zero)
+                slanted[x] = max(min(along, across), zero) * diagonal
+                dx[x], dy[x] = across, -along  # a quarter turn
+        for x in range(len(dx)):
+            line[_DIRECTIONS * SIDE + x] = level[x + 1]
         lower = (row + _CELL // 2) // _CELL
         for band in (lower - 1, lower):
             weight = _TENT[row + _CELL // 2 - band * _CELL]

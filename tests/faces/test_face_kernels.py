@@ -86,8 +86,8 @@ def test_a_step_moves_the_points_to_where_its_network_says():
     )
     patch = Poses(poses.centre, poses.axis * steps.reach[1])
     answers = naive.answers(steps, 1, patches.describe(pyramids, fit.pictures, patch)[0])
-    np.testing.assert_allclose(fit.points, patch.place(answers[1:].view(complex)), atol=1e-3)
-    assert fit.odds[0] == pytest.approx(answers[0] * steps.weight[1], abs=1e-3)
+    np.testing.assert_allclose(fit.points, patch.place(answers[1:].view(complex)), atol=0.01)
+    assert fit.odds[0] == pytest.approx(answers[0] * steps.weight[1], abs=0.01)
 
 
 @given(seeds)

@@ -71,8 +71,7 @@ def describe(patch):
 
 def answers(cascade, step, features):
     for layer in cascade.first, cascade.second, cascade.last:
-        sums = (
-            features @ (layer.weights[step] * layer.scales[step, :, None].astype(float)) + layer.biases[step]
-        )
+        weights = layer.weights[step] * layer.scales[step].astype(float)
+        sums = weights @ features + layer.biases[step]
         features = sums.clip(0)
     return sums

@@ -1,10 +1,11 @@
+from dataclasses import replace
 from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 
-from grouping import InputError, Tracker, read_image
+from grouping import InputError, Locator, Tracker, locate_faces, read_image
 from tests.portraits import IMAGES, error, grey, ground, paste
 
 BADGE = cv2.resize(
@@ -89,6 +90,17 @@ def test_a_face_is_not_carried_off_by_what_hides_it():
         frame[:, : edge + 1] = cv2.resize(read_image(IMAGES / "coins.png"), (320, 240))[:, -edge - 1 :]
         found = tracker.update(frame)
         assert found if edge <= 120 else edge < 220 or not found
+
+
+def test_a_doubtful_find_is_not_held_by_its_looks():
+    frame, model = ground(), Locator.shipped()
+    show_face(frame, 120 + 120j)
+    (face,) = locate_faces(frame)
+    doubtful = replace(model, prior_odds=model.prior_odds - np.log(face.score / (1 - face.score)) + 1.5)
+    trackers = Tracker(model), Tracker(doubtful)
+    assert [ids(tracker.update(frame)) for tracker in trackers] == [[1], [1]]
+    frame[:, :120] = 90
+    assert [ids(tracker.update(frame)) for tracker in trackers] == [[1], []]
 
 
 def test_two_that_pass_each_other_keep_their_ids(kind):

@@ -28,6 +28,7 @@ _BLUR = 0.35
 _SHARPEN = 0.2
 _JPEG = 0.4
 
+_NEAR_UPRIGHT = 16  # degrees; just over half a step of the search
 _SIDEWAYS, _NOD = 0.15, 0.07  # window radii; the spread of the bulge that imitates a turn of the head
 _NOISE = 0.05  # of the picture's own contrast; the mean strength of added noise
 _LEAST_RADIUS = 10.0  # pixels; the smallest object that a search asks for
@@ -42,9 +43,8 @@ def varied_tile(
     rng: np.random.Generator,
 ) -> Example:
     """A small picture around the object at a pose, changed at random, and its points there."""
-    tilt = complex(
-        np.exp(1j * np.radians(rng.uniform(-180, 180) if rng.random() < _ANY_TILT else rng.uniform(-16, 16)))
-    )
+    most_tilt = 180 if rng.random() < _ANY_TILT else _NEAR_UPRIGHT
+    tilt = complex(np.exp(1j * np.radians(rng.uniform(-most_tilt, most_tilt))))
     tile, points = _reshaped(grey, points, centre, axis / tilt, tilt, rng)
     if rng.random() < _NEW_GROUND:
         tile += (_scrap(backgrounds, rng) - tile) * _surroundings(points, rng)
@@ -64,11 +64,9 @@ def _reshaped(
     """Stretch the object, bulge its middle to one side, and nudge the surroundings of some points."""
     wanted = (points - centre) / axis
     stretch = complex(rng.normal(0, 0.035), rng.normal(0, 0.02)) * tilt**2
-    bulges = [(0j, 0.65, complex(rng.normal(0, _SIDEWAYS), rng.normal(0, _NOD)) * tilt)]
-    bulges += [
-        (complex(at), 0.3, complex(*rng.normal(0, 0.025, 2)))
-        for at in rng.choice(wanted[~np.isnan(wanted)], 3)
-    ]
+    bulges = [(0j, 0.65, complex(rng.normal(0, _SIDEWAYS), rng.normal(0, _NOD)) * tilt)]  # at, width, push
+    for at in rng.choice(wanted[~np.isnan(wanted)], 3).tolist():
+        bulges.append((at, 0.3, complex(*rng.normal(0, 0.025, 2))))
 
     def displacement(place: Complexes) -> Complexes:
         pushes = (push * np.exp(-0.5 * (np.abs(place - at) / width) ** 2) for at, width, push in bulges)
@@ -117,16 +115,13 @@ def _cover(rng: np.random.Generator) -> Floats:
 
 def _relit(tile: Floats, rng: np.random.Generator) -> Bytes:
     light = _ramp(rng) * rng.normal(0, 0.25)
-    light += (
-        cv2.resize(rng.standard_normal((5, 5), np.float32), tile.shape, interpolation=cv2.INTER_CUBIC) * 0.12
-    )
+    patches = rng.standard_normal((5, 5), np.float32)
+    light += cv2.resize(patches, tile.shape, interpolation=cv2.INTER_CUBIC) * 0.12
     if rng.random() < _SHADOW:
         light -= ((_ramp(rng) - rng.normal(0, 0.3)) * rng.uniform(1, 7)).clip(0, 1) * rng.uniform(0, 1.2)
     tile = cv2.pow(tile.clip(1, 255) / 255, float(np.exp(rng.normal(0, 0.3)))) * np.exp(light)
-    exposure = (
-        np.exp(rng.uniform(np.log(35), np.log(190)))
-        / tile[_SIDE // 4 : -_SIDE // 4, _SIDE // 4 : -_SIDE // 4].mean()
-    )
+    middle = tile[_SIDE // 4 : -_SIDE // 4, _SIDE // 4 : -_SIDE // 4]
+    exposure = np.exp(rng.uniform(np.log(35), np.log(190))) / middle.mean()
     return cv2.convertScaleAbs(tile, alpha=float(exposure), beta=rng.uniform(0, 30))
 
 
@@ -145,12 +140,8 @@ def degraded(grey: Bytes, rng: np.random.Generator) -> Bytes:
     if rng.random() < _BLUR:
         across, down = rng.uniform(0.3, 0.7 + min(grey.shape[0], _SIDE) / _SIDE, 2)
         grey = cv2.GaussianBlur(grey, (0, 0), sigmaX=across, sigmaY=down)
-    noise = (
-        rng.standard_normal(grey.shape, np.float32)
-        * min(rng.exponential(_NOISE), 3 * _NOISE)
-        * float(grey.std())
-    )
-    grey = cv2.add(grey, noise, dtype=cv2.CV_8U)
+    noise = rng.standard_normal(grey.shape, np.float32) * min(rng.exponential(_NOISE), 3 * _NOISE)
+    grey = cv2.add(grey, noise * float(grey.std()), dtype=cv2.CV_8U)
     if rng.random() < _SHARPEN:
         amount, soft = rng.uniform(0.3, 1.5), cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.8, 2))
         grey = cv2.addWeighted(grey, 1 + amount, soft, -amount, 0)

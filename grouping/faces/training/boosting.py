@@ -23,7 +23,7 @@ from grouping.faces.training.windows import (
 
 STAGES, JURIES = 16, 8
 _STAGE_FERNS, _JURY_FERNS = 8, 56
-_STAGE_LOSS = 0.008  # of the object's windows, at each stage; an object has several windows to spare
+_STAGE_LOSS = 0.0105  # of the object's windows, at each stage; an object has several windows to spare
 _JURY_PASS_RATE = 0.9  # the α of the object's nearest window
 _LEAST_BETA = 0.12  # of the clutter always passes: an easy object's spare margin goes to unseen views of it
 _VOTES_PER_NAT = 24

@@ -106,7 +106,8 @@ def _patches(fits: Fits, anchor: int, reach: float) -> Poses:
 def _in_bytes(layer: Floats) -> Layer:
     """A cascade's layer of one step, from weights with the biases as their last row."""
     scales = np.abs(layer[:-1]).max(axis=1) / 127 + np.float32(1e-12)
-    return Layer(np.rint(layer[:-1] / scales[:, None]).astype(np.int8)[None], scales[None], layer[-1:])
+    weights = np.rint(layer[:-1].T / scales).astype(np.int8, order="C")
+    return Layer(weights[None], scales[None], layer[-1:])
 
 
 class _Teacher:
