@@ -67,12 +67,8 @@ def _match_row(match: Any, _: Report) -> dict[str, str]:
 
 
 def _face_row(face: Any, report: Report) -> dict[str, str]:
-    shown = (
-        [name for name in face.points if name.startswith(report.regions)] if report.regions else face.points
-    )
-    return {"score": f"{face.score:.2f}", "angle": f"{face.angle:z.0f}"} | {
-        name: _point(face.points[name]) for name in shown
-    }
+    points = {name: _point(point) for name, point in report.shown_points(face).items()}
+    return {"score": f"{face.score:.2f}", "angle": f"{face.angle:z.0f}"} | points
 
 
 def _size(value: float) -> str:
