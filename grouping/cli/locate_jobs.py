@@ -88,7 +88,7 @@ class FaceJob:
         return grouping.Tracker(self.model or "face", **self.options)
 
     def report(self, file: Path, faces: Any, picture: Picture, context: dict[str, Any]) -> Report:
-        names = tuple((self.model or grouping.Locator.shipped()).names)
+        names = tuple((self.model or grouping.Locator.shipped()).point_names)
         return Report(
             str(file),
             "faces",

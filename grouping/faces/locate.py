@@ -166,13 +166,13 @@ def _distinct(fits: Fits) -> Fits:
 
 def as_faces(fits: Fits, model: Locator) -> list[Face]:
     rows = zip(*fits.poses, fits.points, scores(fits).tolist(), strict=True)
-    return [_as_face(model.names, *row) for row in rows]
+    return [_as_face(model, *row) for row in rows]
 
 
-def _as_face(names: tuple[str, ...], centre: complex, axis: complex, points: Complexes, score: float) -> Face:
-    named = dict(zip(names, points.tolist(), strict=True))
-    if {"mouth_left", "mouth_right"} <= named.keys():
-        named.setdefault("mouth", (named["mouth_left"] + named["mouth_right"]) / 2)
+def _as_face(model: Locator, centre: complex, axis: complex, points: Complexes, score: float) -> Face:
+    named = dict(zip(model.names, points.tolist(), strict=True))
+    if model.point_names != model.names:
+        named["mouth"] = (named["mouth_left"] + named["mouth_right"]) / 2
     centre, axis = complex(centre), complex(axis)
     regions = {"face": _box(centre, axis, 1 + 1j)}
     for part, (offset, size) in _PARTS.items():

@@ -80,6 +80,12 @@ class Locator:
     prior_odds: float  # added to the cascade's log odds, which take object and clutter as equally common
 
     @property
+    def point_names(self) -> tuple[str, ...]:
+        """The keys of `Face.points`: `names`, and "mouth" if only the mouth's corners are among them."""
+        derived = "mouth" not in self.names and {"mouth_left", "mouth_right"} <= set(self.names)
+        return (*self.names, "mouth") if derived else self.names
+
+    @property
     def eye_distance(self) -> float:
         return eye_distance(self.names, self.shape)
 

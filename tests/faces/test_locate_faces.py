@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from grouping import InputError, locate_faces, read_image
+from grouping import InputError, Locator, locate_faces, read_image
 from tests.portraits import POINTS, error, grey, ground, paste
 
 
@@ -138,4 +138,5 @@ def test_a_face_is_plain_data():
     assert pickle.loads(pickle.dumps(face)) == face
     assert json.loads(json.dumps(face.to_dict())) == face.to_dict()
     assert face.to_dict()["mouth"] == list(face.mouth) and "track_id" not in face.to_dict()
+    assert tuple(face.points) == Locator.shipped().point_names
     assert len(repr(face)) < 80

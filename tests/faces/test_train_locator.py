@@ -50,7 +50,7 @@ def trained(folder):
 
 def test_a_trained_model_finds_new_copies_at_the_tilts_it_was_shown(trained):
     model, rng = trained[0], np.random.default_rng(1)
-    assert model.names == ("tip", "tail", "barb")
+    assert model.names == model.point_names == ("tip", "tail", "barb")
     for _ in range(15):
         picture, points = arrow(rng)
         (found,) = locate_faces(picture, model=model)
