@@ -23,6 +23,7 @@ from grouping.io.stored import stored_kind
 from grouping.io.video import is_video
 
 REGIONS = {"face": (), "eyes": ("left_eye", "right_eye"), "mouth": ("mouth",)}
+TRAINING_OPTIONS = ("effort", "negatives", "mirror")
 TEMPLATE_OPTIONS = (
     "scales",
     "region",
@@ -126,7 +127,7 @@ def train(args: argparse.Namespace) -> int:
     target = stored_file_target(args.output, [args.train])
     announce_compiling()
     with progress_bar() as progress:
-        options = given(args, "negatives", "mirror")
+        options = given(args, *TRAINING_OPTIONS)
         model = grouping.train_locator(args.target, args.train, progress=progress, rng=args.seed, **options)
     model.save(target)
     print(printable(f"Wrote {target}. Use it as: sds-locate {target} IMAGE"))
@@ -141,7 +142,7 @@ def _face_job(args: argparse.Namespace, options: dict[str, Any]) -> FaceJob:
 
 
 def _template_job(args: argparse.Namespace, files: list[Path], options: dict[str, Any]) -> TemplateJob:
-    _refuse_options(args, ("min_eye_distance", "negatives", "mirror"), "is not for templates")
+    _refuse_options(args, ("min_eye_distance", *TRAINING_OPTIONS), "is not for templates")
     if not files:
         raise InputError(f"{args.target}: no templates there")
     if len(files) > 1:

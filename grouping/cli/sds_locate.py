@@ -91,6 +91,7 @@ def parser() -> arguments.Parser:
         metavar="CSV",
         help="train a locator on the folder of images and these landmarks",
     )
+    add("--effort", type=arguments.positive, help="for --train: scales its time, from 0.1 to 20 (1)")
     add("--negatives", type=Path, metavar="FOLDER", help="for --train: pictures without the object")
     add("--mirror", action="store_true", help="for --train: use mirror images too, swapping left and right")
 

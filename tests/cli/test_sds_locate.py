@@ -70,8 +70,10 @@ def test_explain_and_animate_show_the_real_run(locate):
     ("word", "shown", "hidden"), [("eyes", "left_eye", "mouth"), ("mouth", "mouth_left", "eye")]
 )
 def test_eyes_and_mouths_need_no_template(locate, word, shown, hidden):
-    run = locate(word, "astronaut.jpg")
+    run = locate(word, "astronaut.jpg", "-o", ".", "-o", "faces.csv")
     (face,) = json.loads(Path("astronaut.matches.json").read_text())["faces"]
+    with Path("faces.csv").open(newline="") as file:
+        assert [float(row["mouth_x"]) for row in csv.DictReader(file)] == pytest.approx(face["mouth"][:1])
     assert shown in run.out and hidden not in run.out
     assert (*face["left_eye"], *face["right_eye"], *face["mouth"]) == pytest.approx(
         (203, 101, 247, 104, 224, 143), abs=5

@@ -44,7 +44,7 @@ class Scenes(NamedTuple):
             return np.ones(len(poses.centre), np.bool_)
         radius, radii = np.abs(poses.axis), np.abs(objects.axis)[:, None]
         near = np.abs(poses.centre - objects.centre[:, None]) < _NEAR * radii
-        like = np.abs(np.log(radius / radii)) < np.log(_LIKE_SIZE)
+        like = (radius < _LIKE_SIZE * radii) & (radii < _LIKE_SIZE * radius)
         height, width = self.pyramids.octaves(scene)[0].shape
         x, y = poses.centre.real, poses.centre.imag
         cut = np.minimum.reduce([x, y, width - x, height - y]) < _CLEAR_OF_BORDER * radius
