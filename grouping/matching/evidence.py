@@ -36,8 +36,8 @@ _HIDDEN, _SHOWN = 0.25, 0.65  # rough agreement in a patch that is wholly covere
 _FIT_EDGELS, _FIT_STEPS = 256, 4
 _UNUSED = Limits(0.0, 0.0, 1.0, 1.0)
 
-# A small view has many more places to fit by chance, so its edges alone need more proof.
-_SMALL, _UNAIDED_IF_SMALL = 44, 1.15  # px a side; proof
+# A small view, or a bare shape, has many more places to fit by chance, so its edges alone need more proof.
+_SMALL, _UNAIDED_IF_SIMPLE = 44, 1.15  # px a side; proof
 # With less proof, the tones must correlate too: per proof, how well. A plain ground is itself evidence, while
 # a crop with one edge in it correlates with every edge.
 _NEEDED = (0.5, 0.61, 0.72), (0.995, 0.97, 0.85)
@@ -88,7 +88,7 @@ def take_reading(field: Field, view: View, pose: Pose, limits: Limits | None, mo
     bar = _BEYOND_CHANCE_AT_ONE_SIZE if one_size and not view.plain else BEYOND_CHANCE
     fitted, verdict = _fit_and_judge(field, view.marks, pose, limits or _UNUSED, steps, bar, scratch)
     pose, (score, proof, share, visible, gain) = Pose(*fitted), verdict
-    unaided = _UNAIDED_IF_SMALL if view.field.pixels.size < _SMALL**2 else 1.0
+    unaided = _UNAIDED_IF_SIMPLE if view.plain or view.field.pixels.size < _SMALL**2 else 1.0
     if proof < unaided and (score >= ENOUGH or (share >= _MANY and proof >= _SOME_PROOF)):
         needed = _CLOSE_CORRELATION
         if score >= ENOUGH:

@@ -35,8 +35,8 @@ _CELLS = 36  # a side, about: each cell gives one edgel at most
 _WEAKEST = 0.33  # of the strong edges' strength (a sixth of their contrast); below it lie noise and shading
 _RAMP, _AS_STEEP = 0.6, 0.9  # a view is a mere ramp if this share of it has this much of their strength
 _RAMP_STRIDE = 7  # px between those looked at
-_LINE_DIRECTIONS, _LINE_OFFSETS = 16, 64  # the bins in which edgels count as lying on one line
-_LINE_WIDTH = 3  # px
+_LINE_DIRECTIONS, _LINE_OFFSETS = 32, 128  # the bins in which edgels count as lying on one line
+_LINE_WIDTH = 1.75  # px
 
 
 class Marks(NamedTuple):
@@ -191,20 +191,22 @@ def _describe_edgels(field: Field, places: Ints, marks: Marks, lines: Ints) -> N
 
 @borrowing_kernel
 def _weigh_edgels(marks: Marks, spacing: float, lines: Ints) -> None:
-    """One chance alignment explains a whole straight edge, so its n edgels are worth only sqrt(n)."""
-    per_px = 1 / spacing
+    """One chance alignment explains a whole straight edge, so its n edgels are worth only sqrt(n).
+
+    Lines are binned by direction and offset. One may straddle bins, so each edgel joins the nearest 2 x 2.
+    """
     for mark in range(len(marks.x)):
-        line = _line_of(marks.x[mark] * per_px, marks.y[mark] * per_px, marks.direction[mark])
-        lines[line] += 1
-        marks.worth[mark] = line  # kept here until all are counted
+        direction = marks.direction[mark]
+        row = direction * (_LINE_DIRECTIONS / TURN)
+        column = (marks.x[mark] * COS[direction] + marks.y[mark] * SIN[direction]) * (1 / spacing)
+        for joined in range(4):
+            lines[_line_bin(nearest(row - 0.5) + joined // 2, nearest(column - 0.5) + joined % 2)] += 1
+        marks.worth[mark] = _line_bin(nearest(row), nearest(column))  # kept here until all are counted
     for mark in range(len(marks.x)):
-        marks.worth[mark] = np.float32(1) / np.sqrt(np.float32(lines[int(marks.worth[mark])]))
+        marks.worth[mark] = np.float32(1) / np.sqrt(np.float32(max(lines[int(marks.worth[mark])], 1)))
 
 
 @borrowing_kernel
-def _line_of(x: float, y: float, direction: int) -> int:
-    """The bin of the line through a point. Lines far apart may share one."""
-    width = TURN // _LINE_DIRECTIONS
-    rounded = (direction + width // 2) // width % _LINE_DIRECTIONS
-    offset = nearest(x * COS[rounded * width] + y * SIN[rounded * width])
-    return rounded * _LINE_OFFSETS + offset % _LINE_OFFSETS
+def _line_bin(row: int, column: int) -> int:
+    """Lines far apart may share a bin."""
+    return row % _LINE_DIRECTIONS * _LINE_OFFSETS + column % _LINE_OFFSETS

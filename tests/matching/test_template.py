@@ -78,6 +78,13 @@ def test_a_template_from_outlines_has_their_holes_and_coordinates(scene):
     assert match.origin == pytest.approx(posing((80, 80), 150, 100, 70, 1.2) @ (21.3, 56.3, 1), abs=0.4)
 
 
+@pytest.mark.parametrize("height", [25, 40, 55])
+def test_one_slanting_edge_is_not_a_triangle(height):
+    triangle = Template.from_contours([[(0, 0), (60, 0), (0, height)]])
+    edge = noisy(paste(np.full((300, 300), 60.0), np.ones((400, 200)), 200, 250, 150, 20))
+    assert locate(triangle, edge) == []
+
+
 def test_a_template_from_grouped_contours(scene):
     (match,) = locate(Template.from_contours(group_contours(noisy(220 - 180 * np.pad(bracket(), 20)))), scene)
     assert match.angle == pytest.approx(70, abs=0.5)
