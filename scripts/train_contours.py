@@ -34,7 +34,7 @@ Labelled = tuple[Bytes, list[list[TrueCurve]]]  # a picture, and each labelling 
 
 SEED = 20_270_102
 EFFORT = Effort(steps=8000, rate=0.008)
-SCENES = {EDGES: 1100, LINES: 800, DENSE: 300, SPARSE: 700}
+SCENES = {EDGES: 1100, LINES: 1000, DENSE: 300, SPARSE: 700}
 PHOTO_SCALES = (1.0, 1.35, 0.85, 1.15)  # each photo is seen as it is, and then recoloured at other sizes
 EXACT, DRAWN = 2.2, 4.0  # px from an edgel to a generated curve, and to one that a person drew
 PHOTO_WEIGHT = 0.4  # of a generated scene, since a photo is seen four times and has more edgels
@@ -67,14 +67,15 @@ OUTLINES = plan(
     (Search(12.0, 0.8, 40.0, 3, 4.0), Rules(0.005, 0.0, -0.4, turn=1.2, faint=1.0), 2),
     (Search(12.0, 0.8, 40.0, 3, 4.0), Rules(0.005, 0.0, -1.3, gap=0.02, turn=1.2, faint=1.0), 2),
 )
+MENDING_SEARCH, MENDING_RULES = Search(10.0, 0.0, 10.0, 4, 8.0), Rules(0.96, 0.0, -3.0, corner=-1.0)
 PLANS = {
     EDGES: OUTLINES,
     DENSE: OUTLINES,
     LINES: plan(
         (Search(22.0, 0.0, 22.0, 4, 20.0), Rules(0.01, 0.01, 2.0), 3),
         (Search(40.0, 1.0, 60.0, 6, 20.0), Rules(0.005, 0.01, 1.0), 3),
-        (Search(40.0, 1.0, 140.0, 6, 20.0), Rules(0.01, 0.02, 0.3), 2),
-        (Search(40.0, 1.0, 140.0, 6, 20.0), Rules(0.02, 0.05, -0.3, corner=-2.0), 2),
+        (Search(40.0, 1.0, 140.0, 6, 20.0), Rules(0.01, 0.02, 0.3, gap=0.03), 2),
+        (Search(40.0, 1.0, 140.0, 6, 20.0), Rules(0.02, 0.05, -0.3, corner=-2.0, gap=0.03), 2),
     ),
     SPARSE: plan(
         (Search(30.0, 0.0, 30.0, 4, 20.0), Rules(0.01, 0.0, 0.7, caution=1.5), 3),
@@ -176,6 +177,13 @@ def only(kind: str, examples: list[Example]) -> list[Example]:
     return [one for one in examples if (one.evidence.votes is not None) == (kind == SPARSE)]
 
 
+def with_mending(grouper: Grouper) -> Grouper:
+    """Run the last salient pass once more, to mend small breaks in outlines that are certain."""
+    salient = [step for step in grouper.passes if not step.rules.faint]
+    mending = salient[-1]._replace(search=MENDING_SEARCH, rules=MENDING_RULES)
+    return grouper._replace(passes=(*salient, mending, *grouper.passes[len(salient) :]))
+
+
 def fit(kind: str, photo_folder: Path | None) -> Grouper:
     cv2.setNumThreads(1)
     rng = np.random.default_rng([SEED, KINDS.index(kind)])
@@ -184,7 +192,7 @@ def fit(kind: str, photo_folder: Path | None) -> Grouper:
         examples += photo_examples(kind, list(photos(photo_folder, rng)), rng)
     grouper = fit_grouper(examples, PLANS[kind], EFFORT, rng)
     print(f"fitted {kind} on {len(examples)} examples", flush=True)
-    return grouper
+    return with_mending(grouper) if PLANS[kind] is OUTLINES else grouper
 
 
 def main() -> None:

@@ -349,6 +349,27 @@ def ruled(rng: Random, width: float) -> list[TrueCurve]:
     return [true_curve(plane((z - (length + rows[-1]) / 2) * turn) + centre, closed) for z, closed in lines]
 
 
+def handwriting(rng: Random, width: float) -> list[TrueCurve]:
+    """Rows of short, curly strokes, some of which cross."""
+    size, strokes = np.clip(width * spread(rng, 4, 12), 12, 70), []
+    for y in np.arange(size, SIDE, size * rng.uniform(1.5, 4)):
+        for x in np.arange(size, SIDE, size * rng.uniform(0.9, 2)):
+            for _ in range(rng.choice([0, 1, 1, 2])):
+                length = int(size * rng.uniform(0.9, 2.5))
+                z = np.cumsum(
+                    np.exp(
+                        1j
+                        * (
+                            rng.uniform(0, 7)
+                            + rng.uniform(0, 1.8)
+                            * np.sin(np.arange(length) * rng.uniform(1, 4) / size + rng.uniform(0, 7))
+                        )
+                    )
+                )
+                strokes.append(true_curve(plane(z - z.mean()) + rng.normal((x, y), size / 6), False))
+    return strokes
+
+
 def line_scene(rng: Random) -> Scene:
     """Solid, fading or dashed strokes of any colour, perhaps among stray dashes."""
     paper = colour(rng)
@@ -361,7 +382,7 @@ def line_scene(rng: Random) -> Scene:
     dash, pause = rng.uniform(5, 16) + usual, rng.uniform(4, 11) + usual
     curves = [free_curve(rng) for _ in range(rng.integers(1, 6 if dashed else 9))]
     if not dashed:
-        if rng.random() < 0.45:
+        if rng.random() < 0.35:
             curves = curves[: rng.integers(3)] + ruled(rng, usual)
         curves += [true_curve(meander(rng, rng.uniform(25, 90), 40), False) for _ in range(rng.integers(3))]
         if rng.random() < 0.25:
@@ -378,7 +399,10 @@ def line_scene(rng: Random) -> Scene:
         else:
             lines = [np.concatenate([curve.points, curve.points[: int(curve.closed)]])]
         strokes.append(lines)
-    if rng.random() < (0.8 if dashed else 0.1):
+    if not dashed and usual < 7 and rng.random() < 0.35:
+        written = handwriting(rng, usual)[: int(spread(rng, 8, 200))]
+        curves, strokes = curves[:2] + written, [*strokes[:2], [curve.points for curve in written]]
+    elif rng.random() < (0.8 if dashed else 0.1):
         count = int(spread(rng, 60, 500))
         halves = dash / 2 * rng.normal(1, rng.choice([0, 0.25]), count) * np.exp(7j * rng.random(count))
         strokes.append([plane(half * np.array([-1, 1])) + rng.uniform(0, SIDE, 2) for half in halves])

@@ -1,28 +1,18 @@
-"""Curves, which are runs of fragments: their points, their two ends, and their features."""
+"""Curves, which are runs of fragments: their points and their two ends."""
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from grouping._jit import borrowing_kernel
 from grouping._typing import Array, Bools, Floats, Ints
 from grouping.contours.appearance import (
-    FAR,
-    LEFT,
-    NEAR,
-    RIGHT,
-    SIDE_BUSY,
-    SIDE_FLOW,
-    SIDE_GRAIN,
     SIDE_SIZE,
-    WIDE,
-    Evidence,
 )
 from grouping.contours.arcs import GOOD_FIT, TANGENT_LEVER, fit_tip
 from grouping.contours.fragments import Fragments
-from grouping.contours.network import SUMMARY, Features, in_chunks, soft
-from grouping.edges.points import norm, turn_between
+from grouping.contours.network import in_chunks
+from grouping.edges.points import norm
 
 # Curve c has the ends 2c and 2c + 1. Directions, turns and sides are those of one who leaves by the end.
 END = np.dtype(
@@ -37,16 +27,10 @@ END = np.dtype(
         )
     ]
 )
-_OWN_TRAITS = 38
-CURVE_TRAITS = _OWN_TRAITS + SUMMARY
 
 _TIP = 4.5  # px over which the last tangent is averaged
 _BENT_TIP = 2.5  # px that a junction bends
 _TIP_POINTS = 20  # over which an end's look is averaged
-_CROWD_CELL = 4  # px
-_CLOSE_REACH = 5.0
-_CROWD_REACH = 12.0  # px to each side of a curve, and ahead of its ends
-_CROWD_WINDOWS = (3, 13, 61)  # cells: the neighbourhood, and the district
 _MOST_CELLS = 1 << 22
 
 
@@ -79,6 +63,12 @@ class Curves(NamedTuple):
         members = self.entries >> 1
         return np.add.reduceat(fragments.starts[members + 1] - fragments.starts[members], self.starts[:-1])
 
+    def openings(self, fragments: Fragments) -> Floats:
+        """The distance in px between each curve's two ends."""
+        sides = np.stack([self.entries[self.starts[:-1]], self.entries[self.starts[1:] - 1] ^ 1])
+        first, last = fragments.points.xy[fragments.starts[(sides + 1) >> 1] - (sides & 1)]
+        return np.hypot(*(last - first).T)
+
     def taken(self, which: Ints) -> "Curves":
         sizes = self.starts[which + 1] - self.starts[which]
         starts = np.concatenate([[0], np.cumsum(sizes)])
@@ -101,7 +91,7 @@ class Looks(NamedTuple):
     belief: Floats  # the chance that it lies on a contour
     summary: Floats  # fragments x SUMMARY
     sides: Floats  # fragments x 2 x SIDE_SIZE
-    crowd: Floats  # from `crowd_maps`
+    crowd: Floats  # from `standing.crowd_maps`
 
 
 class Ends(NamedTuple):
@@ -137,26 +127,6 @@ def grid_shape(extent: tuple[float, float], cell: float) -> tuple[int, int]:
     while rows * columns > _MOST_CELLS:
         rows, columns = (rows // 2, columns) if rows > columns else (rows, columns // 2)
     return rows, columns
-
-
-def crowd_maps(evidence: Evidence, belief: Floats) -> Floats:
-    """The expected number of contour points in each cell, and its means over `_CROWD_WINDOWS`."""
-    crowd = np.zeros((1 + len(_CROWD_WINDOWS), *grid_shape(evidence.extent, _CROWD_CELL)), np.float32)
-    _gather_crowd(evidence.fragments, belief, crowd[0])
-    for window, blurred in zip(_CROWD_WINDOWS, crowd[1:], strict=True):
-        cv2.blur(crowd[0], (window, window), dst=blurred)
-    return crowd
-
-
-def curve_features(evidence: Evidence, looks: Looks, curves: Curves, earlier: Floats) -> Features:
-    """`earlier` is each fragment's belief after the pass before."""
-
-    def fill(first: int, rows: Floats) -> None:
-        _curve_traits(
-            evidence.fragments, looks, curves, earlier, looks.crowd, np.empty(SIDE_SIZE), first, rows
-        )
-
-    return Features(curves.total, CURVE_TRAITS, fill)
 
 
 @borrowing_kernel
@@ -236,148 +206,3 @@ def _end_looks(
             strength / total,
             width / total,
         )
-
-
-@borrowing_kernel
-def _crowd_cell(x: float, y: float, rows: int, columns: int) -> tuple[int, int]:
-    return int(y / _CROWD_CELL + 4) & (rows - 1), int(x / _CROWD_CELL + 4) & (columns - 1)
-
-
-@borrowing_kernel
-def _gather_crowd(fragments: Fragments, belief: Floats, crowd: Floats) -> None:
-    """The expected number of contour points in each cell."""
-    xy = fragments.points.xy
-    for f in range(len(belief)):
-        if belief[f] > 0:
-            for i in range(fragments.starts[f], fragments.starts[f + 1]):
-                crowd[_crowd_cell(1.0 * xy[i, 0], 1.0 * xy[i, 1], crowd.shape[0], crowd.shape[1])] += belief[
-                    f
-                ]
-
-
-@borrowing_kernel
-def _crowd_near(crowd: Floats, level: int, x: float, y: float) -> float:
-    row, column = _crowd_cell(x, y, crowd.shape[1], crowd.shape[2])
-    return 1.0 * crowd[level, row, column]
-
-
-@borrowing_kernel
-def _curve_traits(
-    fragments: Fragments,
-    looks: Looks,
-    curves: Curves,
-    earlier: Floats,
-    crowd: Floats,
-    steps: Floats,
-    first: int,
-    rows: Floats,
-) -> None:
-    xy, tangent, sides = fragments.points.xy, fragments.points.tangent, looks.sides
-    for row in range(len(rows)):
-        curve = first + row
-        start, stop, closed = curves.starts[curve], curves.starts[curve + 1], curves.closed[curve]
-        for k in range(SUMMARY):
-            rows[row, _OWN_TRAITS + k] = 0
-        points = seen = gaps = widest_gap = turning = winding = sharpest = area = 0.0
-        belief = best = before = joints = strength = left = right = around = district = 0.0
-        for slot in range(SIDE_SIZE):
-            steps[slot] = 0
-        close_left = close_right = 0.0
-        worst, weakest_joint = 1.0, 8.0
-        # A closed curve is entered from its last member, an open one from its own first point.
-        entry = curves.entries[stop - 1] ^ 1 if closed else curves.entries[start]
-        i = fragments.starts[(entry >> 1) + (entry & 1)] - (entry & 1)
-        sign = (1 - 2.0 * (entry & 1)) * (-1 if closed else 1)
-        x, y, tx, ty = 1.0 * xy[i, 0], 1.0 * xy[i, 1], sign * tangent[i, 0], sign * tangent[i, 1]
-        x0, y0 = x, y
-        behind = _crowd_near(crowd, 1, x - 9 * tx, y - 9 * ty)
-        for member in range(start, stop):
-            f, backward = curves.entries[member] >> 1, curves.entries[member] & 1
-            size, sign = fragments.starts[f + 1] - fragments.starts[f], 1 - 2.0 * backward
-            for leaving in range(2):
-                i = fragments.starts[f + (backward ^ leaving)] - (backward ^ leaving)
-                dx, dy = xy[i, 0] - x, xy[i, 1] - y
-                turn, step = turn_between(tx, ty, sign * tangent[i, 0], sign * tangent[i, 1]), norm(dx, dy)
-                turning, winding, sharpest = turning + turn, winding + abs(turn), max(sharpest, abs(turn))
-                area += ((x - x0) * dy - (y - y0) * dx) / 2
-                if leaving:
-                    seen += step + 1
-                else:
-                    gaps, widest_gap = gaps + max(step - 1, 0.0), max(widest_gap, step)
-                x, y, tx, ty = x + dx, y + dy, sign * tangent[i, 0], sign * tangent[i, 1]
-            if closed or member > start:
-                joints, weakest_joint = (
-                    joints + curves.joints[member],
-                    min(weakest_joint, curves.joints[member]),
-                )
-            i = fragments.starts[f] + size // 2
-            across_x, across_y = _CROWD_REACH * sign * tangent[i, 1], -_CROWD_REACH * sign * tangent[i, 0]
-            left += size * _crowd_near(crowd, 1, xy[i, 0] + across_x, xy[i, 1] + across_y)
-            right += size * _crowd_near(crowd, 1, xy[i, 0] - across_x, xy[i, 1] - across_y)
-            close_left += size * _crowd_near(
-                crowd,
-                0,
-                xy[i, 0] + across_x * (_CLOSE_REACH / _CROWD_REACH),
-                xy[i, 1] + across_y * (_CLOSE_REACH / _CROWD_REACH),
-            )
-            close_right += size * _crowd_near(
-                crowd,
-                0,
-                xy[i, 0] - across_x * (_CLOSE_REACH / _CROWD_REACH),
-                xy[i, 1] - across_y * (_CLOSE_REACH / _CROWD_REACH),
-            )
-            around += size * _crowd_near(crowd, 2, 1.0 * xy[i, 0], 1.0 * xy[i, 1])
-            district += size * _crowd_near(crowd, 3, 1.0 * xy[i, 0], 1.0 * xy[i, 1])
-            points, strength = points + size, strength + size * fragments.points.strength[i]
-            belief, before = belief + size * looks.belief[f], before + size * earlier[f]
-            best, worst = max(best, looks.belief[f]), min(worst, looks.belief[f])
-            for slot in range(SIDE_SIZE):
-                steps[slot] += sign * size * (sides[f, LEFT, slot] - sides[f, RIGHT, slot])
-            for k in range(SUMMARY):
-                rows[row, _OWN_TRAITS + k] += np.float32(size) * looks.summary[f, k]
-        ahead = _crowd_near(crowd, 1, x + 9 * tx, y + 9 * ty)
-        length, polarity = seen + gaps, np.copysign(1 / points, steps[NEAR])
-        traits = (
-            soft(soft(min(length, 1000.0))),
-            soft(soft(min(points, 1000.0))),
-            soft(soft(min(belief, 1000.0))),
-            1.0 * closed,
-            gaps / length,
-            soft(widest_gap),
-            norm(x - x0, y - y0) / length,
-            soft(abs(area)) / length,
-            min(abs(turning), 7.0),
-            soft((winding - abs(turning)) / length),
-            soft(winding / length),
-            sharpest,
-            belief / points,
-            soft(belief / points),
-            soft(before / points),
-            best,
-            worst,
-            joints / max(stop - start - 1 + closed, 1),
-            weakest_joint,
-            soft(strength / points),
-            soft(steps[NEAR] * polarity),
-            soft(steps[FAR] * polarity),
-            soft(steps[WIDE] * polarity),
-            soft(norm(steps[FAR + 1], steps[FAR + 2]) / points),
-            soft(norm(steps[WIDE + 1], steps[WIDE + 2]) / points),
-            abs(steps[SIDE_BUSY]) / points,
-            abs(steps[SIDE_GRAIN]) / points,
-            abs(steps[SIDE_FLOW]) / points,
-            steps[SIDE_BUSY] * polarity,
-            soft(steps[NEAR] / points) * min(max(turning, -3.0), 3.0),
-            soft(min(close_left, close_right) / points),
-            soft(max(close_left, close_right) / points),
-            soft(min(left, right) / points),
-            soft(max(left, right) / points),
-            soft(around / points),
-            soft(district / points),
-            soft(min(ahead, behind) * (1 - closed)),
-            soft(max(ahead, behind) * (1 - closed)),
-        )
-        for k in range(_OWN_TRAITS):
-            rows[row, k] = traits[k]
-        for k in range(SUMMARY):
-            rows[row, _OWN_TRAITS + k] /= np.float32(points)

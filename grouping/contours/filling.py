@@ -78,7 +78,8 @@ def fill_gap(
     lever = CORNER_LEVER if smoothed else TANGENT_LEVER
     a = fit_tip(path, tangent, i, BACK, behind, NONE, lever, GOOD_FIT / 2)
     b = fit_tip(path, tangent, j, ON, ahead, NONE, lever, GOOD_FIT / 2)
-    run = _run_to_corner(a, b, dx, dy) if min(behind, ahead) > 2 else 0.0
+    # Of a short side, the blur leaves only a point or two. A lone sparse edgel is no side.
+    run = _run_to_corner(a, b, dx, dy) if min(behind, ahead) > 2 or (smoothed and gap < 2 * GAP) else 0.0
     if run > 0:
         apex_x, apex_y = x + run * a.tx, y + run * a.ty
         count = fill_straight(x, y, apex_x, apex_y, xy, count)

@@ -16,6 +16,7 @@ from grouping.contours.training import Effort, fit_grouper
 from grouping.contours.truth import Example, TrueCurve, lay_over, true_curve
 from grouping.edges.points import enlarged
 from grouping.edges.scale import choose_scale, working_pixels
+from grouping.edges.steps import banding
 from grouping.errors import InputError
 
 _TOLERANCE = 3.0  # working px between an edgel and a mask's outline
@@ -73,7 +74,7 @@ def fit_contour_model(
         picture = as_picture(image, channels, f"image {number}")
         labels = _as_labels(mask, picture.shape, f"label mask {number}")
         scale = choose_scale(picture.pixels, strokes=mode != "edges")
-        source = from_picture(working_pixels(picture.pixels, scale), mode)
+        source = from_picture(working_pixels(picture.pixels, scale), mode, None, banding(picture))
         curves = _centre_lines(labels, scale) if mode == "lines" else _outlines(labels, scale)
         opinion = lay_over(source.evidence.fragments.points, curves, _TOLERANCE)
         examples.append(Example(source.evidence, [opinion]))

@@ -36,6 +36,7 @@ _SHORT_GAP = 3.0  # px; the direction of a shorter chord means little
 _BRIDGE_SAMPLES = 3
 _BESIDE_BRIDGE = 2.5  # px
 _NO_LINK = -8.0  # the logit of a link that is not there
+_NEGLIGIBLE = 0.02  # the chance of a chain of links that is not followed further
 _HOPS = 8  # along the best links, when looking for support and for closure
 
 
@@ -96,6 +97,7 @@ def _shape_terms(shapes: Array, links: Ints, turns: Floats, rows: Floats) -> Non
         far_a, far_b = shapes[links[row, 0] ^ 1], shapes[links[row, 1] ^ 1]
         itself = links[row, 0] ^ 1 == links[row, 1]
         terms = (
+            # Symmetry–proximity and its terms
             soft(gap),
             min(norm(tip_x, tip_y), 4.0),
             affinity(gap, leave - arrive, turn, _TOLERANCE),
@@ -103,6 +105,7 @@ def _shape_terms(shapes: Array, links: Ints, turns: Floats, rows: Floats) -> Non
             soft(trust * abs(leave - arrive)),
             trust * mirror * leave,
             trust * mirror * arrive,
+            # Whether one circle passes through both
             soft(abs(miss_a)),
             soft(abs(miss_b)),
             soft(trust * (mirror * leave - bend_a * gap / 2)),
@@ -112,12 +115,14 @@ def _shape_terms(shapes: Array, links: Ints, turns: Floats, rows: Floats) -> Non
             soft(bend_b),
             soft(bend),
             soft(abs(bend_a - bend_b)),
+            # Where they would meet at a corner, and how the very tips lie
             soft(min(max(run_a, -9.0), 100.0)),
             soft(min(max(run_b, -9.0), 100.0)),
             mirror * turn_between(a.tx, a.ty, -b.tx, -b.ty),
             soft(mirror * (tip_y * a.tx - tip_x * a.ty)),
             soft(mirror * (tip_y * b.tx - tip_x * b.ty)),
             soft(tip_x * (a.tx - b.tx) + tip_y * (a.ty - b.ty)),
+            # The whole curves, and whether they would close
             soft(a.misfit),
             soft(b.misfit),
             soft(a.span),
@@ -128,6 +133,7 @@ def _shape_terms(shapes: Array, links: Ints, turns: Floats, rows: Floats) -> Non
             min(max(-mirror * b.turning, -7.0), 7.0),
             1.0 * itself,
             norm(far_a.x - far_b.x, far_a.y - far_b.y) / (a.length + b.length + gap),
+            # How sure, strong and wide they are
             soft(a.belief),
             soft(b.belief),
             soft(a.tip_belief),
@@ -261,7 +267,7 @@ def _find_best(
         end, chance = start, 1.0
         for _ in range(_HOPS):
             link = best.first[end]
-            if link < 0 or chance < 0.02:
+            if link < 0 or chance < _NEGLIGIBLE:
                 break
             chance *= chances[link]
             best.support[start] += chance
@@ -320,7 +326,7 @@ def _context_terms(
         closure, end = 1.0, links[link, 1] ^ 1
         for _ in range(_HOPS):
             onward = best.first[end]
-            if end == links[link, 0] or onward < 0 or closure < 0.02:
+            if end == links[link, 0] or onward < 0 or closure < _NEGLIGIBLE:
                 break
             closure, end = closure * chances[onward], (links[onward, 0] + links[onward, 1] - end) ^ 1
         rows[row, 0], rows[row, 1] = max(logits[link], _NO_LINK), closure * (end == links[link, 0])

@@ -27,12 +27,14 @@ from grouping.contours.filling import (
     turn_from,
 )
 from grouping.contours.fragments import Fragments
+from grouping.edges.lines import WIDEST
 from grouping.edges.points import Points, norm
 
 _OVERLAP = 80  # points by which a closed curve is carried on at both ends, so that no step need wrap round
 _TWIN = 0.45  # px; a point nearer than this to the last adds nothing
 _BENT_POINTS = 2  # at each side of a gap
-_CORNER_ARM = 1.9  # blurs from a corner, beyond which an edge is back in its place
+_RUN_PER_BENT = 6  # points that a run needs for each that it loses
+_CORNER_ARM = 1.7  # blurs from a corner, beyond which an edge is back in its place
 _ROUNDING = 0.5  # blur cuts a corner by up to this + (1 - this) tan(turn / 2) blurs; more is the shape's own
 _BIAS_ARM = 4  # points to each side, over which curvature is measured
 _CHORD_SAG = 0.15  # px²; adds to the blur's variance what a polygon loses against its arc
@@ -91,9 +93,12 @@ def draw_outlines(fragments: Fragments, curves: Curves, blur: float | None, fram
     runs = _Runs(points, along == wrapped, np.empty(len(along), np.int64), starts)
 
     sound = np.ones(len(along), np.bool_)
-    length = _mark_unsound(runs, curves.closed, blurs, frame, sound)
+    length = _strike_at_gaps(runs, blurs, sound)
+    _strike_corners(runs, blurs, sound)
+    _strike_at_frame(runs, curves.closed, frame, sound)
     circles = np.zeros((curves.total, 3))
     _find_circles(runs, blurs, circles, sound)
+    sound[starts[:-1] + overlap] |= ~np.logical_or.reduceat(sound & runs.own, starts[:-1])  # none goes whole
     kept = np.flatnonzero(sound)
     runs = _Runs(points.taken(kept), runs.own[kept], runs.gaps[kept], np.searchsorted(kept, starts))
     _undo_bias(runs.points.xy.copy(), runs.starts, blurs, runs.points.xy)
@@ -145,66 +150,70 @@ def _cut_off(xy: Floats, tangent: Floats, i: int, arm: int) -> float:
         ax, ay, 1.0 * tangent[b, 0], 1.0 * tangent[b, 1], 1.0 * xy[b, 0] - xy[a, 0], 1.0 * xy[b, 1] - xy[a, 1]
     )[0]
     x, y = xy[a, 0] + run * ax, xy[a, 1] + run * ay
-    return min(norm(xy[i, 0] - x, xy[i, 1] - y), norm(xy[i + 1, 0] - x, xy[i + 1, 1] - y))
+    dx, dy, next_dx, next_dy = xy[i, 0] - x, xy[i, 1] - y, xy[i + 1, 0] - x, xy[i + 1, 1] - y
+    return min(norm(dx, dy), norm(next_dx, next_dy), norm(dx + next_dx, dy + next_dy) / 2)
 
 
 @borrowing_kernel
-def _mark_unsound(runs: _Runs, closed: Bools, blurs: Floats, frame: Frame, sound: Bools) -> float:
-    """Strike out the points that the smoothing has bent: beside gaps, at corners and at the frame.
-
-    Also counts the gaps, and returns the length of all curves.
-    """
+def _strike_at_gaps(runs: _Runs, blurs: Floats, sound: Bools) -> float:
+    """Count the gaps, and strike out the bent points beside them, and twins. Returns the whole length."""
     xy, tangent = runs.points.xy, runs.points.tangent
     length, gaps = 0.0, 0
-    for curve in range(len(closed)):
-        start, stop, smoothed = runs.starts[curve], runs.starts[curve + 1], blurs[curve] > 0
-        begun = start
+    for curve in range(len(blurs)):
+        start, stop = runs.starts[curve], runs.starts[curve + 1]
+        begun = kept = start
         runs.gaps[start] = gaps
         for i in range(start + 1, stop + 1):
-            step = step_between(xy, i - 1, i) if i < stop else 0.0
-            if step > GAP or i == stop:
-                for k in range(min(_BENT_POINTS, (i - begun) // 6) if smoothed else 0):
+            step = step_between(xy, i - 1, i) if i < stop else np.inf
+            if step > GAP:
+                for k in range(min(_BENT_POINTS, (i - begun) // _RUN_PER_BENT) if blurs[curve] > 0 else 0):
                     sound[begun + k] &= begun == start
                     sound[i - 1 - k] &= i == stop
                 begun, gaps = i, gaps + 1
             if i < stop:
                 ahead = (xy[i, 0] - xy[i - 1, 0]) * (tangent[i, 0] + tangent[i - 1, 0])
                 ahead += (xy[i, 1] - xy[i - 1, 1]) * (tangent[i, 1] + tangent[i - 1, 1])
-                sound[i] &= step > GAP or (step > _TWIN and ahead > 0)
-                runs.gaps[i], length = gaps, length + step
-        if not smoothed:
-            continue
-        arm = int(_CORNER_ARM * blurs[curve] + 0.5)
-        i = start + arm
-        while i < stop - arm:
-            if tangent[i - arm, 0] * tangent[i + arm, 0] + tangent[i - arm, 1] * tangent[
-                i + arm, 1
-            ] < math.cos(LEAST_CORNER):
-                turn = turn_from(tangent, i - arm, i + arm)
-                # The corner is at the point that has made half of the turn.
-                midway = (
-                    turn_from(tangent, i - arm, i) / turn + turn_from(tangent, i - arm, i + 1) / turn >= 1
-                )
-                before, after = max(start, i - 2 * arm + 1), min(stop - 1, i + 2 * arm - 1)
-                flanks = abs(turn_from(tangent, before, i - arm)) + abs(turn_from(tangent, i + arm, after))
-                if (
-                    midway
-                    and abs(turn) < MOST_CORNER
-                    and flanks < FLANK_SHARE * abs(turn)
-                    and _cut_off(xy, tangent, i, arm)
-                    < blurs[curve] * (_ROUNDING + math.tan(abs(turn) / 2) * (1 - _ROUNDING))
-                ):
-                    for k in range(i - arm + 1, i + arm):
-                        sound[k] = False
-                    i += arm
+                sound[i] = step > GAP or (ahead > 0 and step_between(xy, kept, i) > _TWIN)
+                runs.gaps[i], length, kept = gaps, length + step, i if sound[i] else kept
+    return length
+
+
+@borrowing_kernel
+def _strike_corners(runs: _Runs, blurs: Floats, sound: Bools) -> None:
+    """Strike out the points of each corner that is no rounder than the blur has made it."""
+    xy, tangent = runs.points.xy, runs.points.tangent
+    for curve in range(len(blurs)):
+        start, stop = runs.starts[curve], runs.starts[curve + 1]
+        arm = math.ceil(_CORNER_ARM * blurs[curve])
+        i = start + arm - 1
+        while arm and i + 1 < stop - arm:
             i += 1
-        for side in range(0 if closed[curve] or stop - start < 12 else 2):
+            turn = turn_from(tangent, i - arm, i + arm)
+            if not LEAST_CORNER < abs(turn) < MOST_CORNER:
+                continue
+            # The corner is at the first point that has made half of the turn.
+            midway = (turn_from(tangent, i - arm, i) + turn_from(tangent, i - arm, i + 1)) / turn >= 1
+            before, after = max(start, i - 2 * arm + 1), min(stop - 1, i + 2 * arm - 1)
+            flanks = abs(turn_from(tangent, before, i - arm)) + abs(turn_from(tangent, i + arm, after))
+            rounding = blurs[curve] * (_ROUNDING + math.tan(abs(turn) / 2) * (1 - _ROUNDING))
+            if midway and flanks < FLANK_SHARE * abs(turn) and _cut_off(xy, tangent, i, arm) < rounding:
+                for k in range(i - arm + 1, i + arm):
+                    sound[k] = False
+                i += 2 * arm - 1
+
+
+@borrowing_kernel
+def _strike_at_frame(runs: _Runs, closed: Bools, frame: Frame, sound: Bools) -> None:
+    """Strike out the bent tip of each curve that runs into the frame."""
+    xy = runs.points.xy
+    for curve in range(len(closed)):
+        start, stop = runs.starts[curve], runs.starts[curve + 1]
+        for side in range(0 if closed[curve] or stop - start < _RUN_PER_BENT * _BENT_POINTS else 2):
             tip, inward = (stop - 1, -1) if side else (start, 1)
             inner = tip + inward * 2 * _BENT_POINTS
             if _inset(1.0 * xy[inner, 0], 1.0 * xy[inner, 1], frame) > _FRAME_BEND:
                 for k in range(tip, inner, inward):
                     sound[k] &= _inset(1.0 * xy[k, 0], 1.0 * xy[k, 1], frame) > _FRAME_BEND
-    return length
 
 
 @borrowing_kernel
@@ -254,7 +263,7 @@ def _undo_bias(xy: Floats, starts: Ints, blurs: Floats, moved: Floats) -> None:
 def _to_frame(points: Points, tip: int, inward: int, last: int, frame: Frame) -> tuple[float, float]:
     """Where a curve that ends just short of the frame would meet it; its own tip if it does not."""
     x, y = 1.0 * points.xy[tip, 0], 1.0 * points.xy[tip, 1]
-    reach = _FRAME_REACH + min(points.width[tip], 20.0)
+    reach = _FRAME_REACH + min(points.width[tip], WIDEST)
     if _inset(x, y, frame) > reach:
         return x, y
     arc = fit_tip(

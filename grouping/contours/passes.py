@@ -1,6 +1,5 @@
 """The grouping itself: in each pass the CLM sorts curves into layers, and the layers become longer curves."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +10,10 @@ from grouping.clm.links import Links
 from grouping.clm.solver import solve
 from grouping.contours.appearance import SIDE_SIZE, Evidence, fragment_features
 from grouping.contours.candidates import Search, candidate_links
-from grouping.contours.curves import Curves, Ends, Looks, crowd_maps, curve_features, describe_ends
+from grouping.contours.curves import Curves, Ends, Looks, describe_ends
 from grouping.contours.links import context_features, link_features
 from grouping.contours.network import SUMMARY, Features, Network, Verdict, judge
+from grouping.contours.standing import crowd_maps, curve_features
 from grouping.contours.tracing import trace_layers
 from grouping.edges.points import norm
 
@@ -25,12 +25,12 @@ _INHIBITION = 0.3  # of an unlikely link's logit: that it is not the next piece 
 DOUBTFUL = 1.0  # logits below its threshold at which a link still counts, if others made the layer
 _HOPELESS = -4.0  # the logit below which a link is not judged again
 _SHARP_TURN, _SHARP_BEND = 0.6, 0.06  # radians, and radians more per px of gap, that make a link a corner
-_TOUCHING = 6.0  # px
+_TOUCHING = 6.0  # px; only a corner whose ends are this near is favoured
 _SURE = 0.6  # the belief at which a curve takes part however short it is
 _ROOM = 130.0  # px² of picture for each fragment that is described however dim it is
 _DIM = 120.0  # levels of mean contrast times the root of a chain's points
 _LEAST_CHANCE = np.float32(1e-6)  # a belief of 0 marks a fragment that has not been judged
-_SMALLEST_LOOP = 6  # points
+_SMALLEST_LOOP = 6  # points; fewer are twins that were linked at both ends
 _GROUND_PULL = 4.0  # logits per px and unit of belief
 
 
@@ -42,13 +42,9 @@ class Rules(NamedTuple):
     threshold: float  # the logit above which a link is excitatory
     worth: float = 0.0  # the least that an agent's belief times its points comes to
     caution: float = 0.0  # logits more between two certain contours, where a wrong link would spoil most
-    corner: float = (
-        0.0  # logits more again at a corner: it waits for the bridges, and is favoured at the last
-    )
+    corner: float = 0.0  # more again at their corners, which wait for the bridges and are favoured last
     gap: float = 0.0  # logits more per px between uncertain contours, where a wrong bridge is an invention
-    turn: float = (
-        0.0  # logits more between uncertain contours at a corner, which in a photo is often a junction
-    )
+    turn: float = 0.0  # more again per radian at their corners, which in a photo are often junctions
     faint: float = 0.0  # 1 if the pass is for curves below the default cut, and runs only if those are wanted
 
 
@@ -86,10 +82,6 @@ class Proposal(NamedTuple):
     turns: Floats  # per link; filled along with its features
 
 
-# Given f and the ground's pull, each agent's layer or -1.
-Solver = Callable[[Links, Floats], Ints]
-
-
 class LayerSolver:
     """The CLM. If asked to, it keeps the steps of its last run."""
 
@@ -98,6 +90,7 @@ class LayerSolver:
         self.steps: Ints = np.empty((0, 0), np.int32)
 
     def __call__(self, f: Links, ground: Floats) -> Ints:
+        """Each agent's layer, or -1 for the ground."""
         state = solve(f, ground=ground, record=self.record, rng=self.rng)
         if state.history is not None:
             self.steps = state.history.labels
@@ -147,25 +140,21 @@ def _saliency(belief: Floats, main_piece: Floats, faint: float) -> Floats:
     return np.minimum(saliency, np.float32(0.999 * DEFAULT_MIN_SALIENCY)) if faint else saliency
 
 
-def run_pass(progress: Progress, chosen: Bools, step: Pass, solver: Solver) -> Progress:
+def run_pass(progress: Progress, chosen: Bools, step: Pass, solver: LayerSolver) -> Progress:
     proposal, features = propose(progress, chosen, step.search)
     verdict = judge(step.link_networks[0], features)
     for network in step.link_networks[1:]:
         proposal, features, _ = in_context(proposal, verdict)
         verdict = judge(network, features)
     longer = link_up(progress, proposal, verdict, step.rules, solver)
-    return advance(
-        progress, proposal, longer, judge(step.curve_network, describe(progress, longer)), step.rules
-    )
+    verdict = judge(step.curve_network, describe(progress, longer))
+    return advance(progress, proposal, longer, verdict, step.rules)
 
 
 def taking_part(progress: Progress, rules: Rules) -> Bools:
     worth = progress.belief * progress.curves.sizes(progress.evidence.fragments)
-    chosen = (
-        ~progress.curves.closed
-        & (progress.belief >= rules.belief)
-        & ((worth >= rules.worth) | (progress.belief >= _SURE))
-    )
+    worthy = (worth >= rules.worth) | (progress.belief >= _SURE)
+    chosen = worthy & (progress.belief >= rules.belief) & ~progress.curves.closed
     return chosen & (progress.saliency < DEFAULT_MIN_SALIENCY) if rules.faint else chosen
 
 
@@ -187,7 +176,9 @@ def in_context(proposal: Proposal, verdict: Verdict) -> tuple[Proposal, Features
     return proposal._replace(links=links, turns=turns), features, kept
 
 
-def link_up(progress: Progress, proposal: Proposal, verdict: Verdict, rules: Rules, solver: Solver) -> Curves:
+def link_up(
+    progress: Progress, proposal: Proposal, verdict: Verdict, rules: Rules, solver: LayerSolver
+) -> Curves:
     """Let the agents settle into layers, and trace those."""
     logits, shapes = verdict.logits.ravel(), proposal.ends.shape[::2]
     first, second = proposal.links.T >> 1

@@ -25,9 +25,13 @@ from grouping.contours.sources import Source, edgel_scale, from_edgels, from_pic
 from grouping.edges.edgels import Edgels
 from grouping.edges.points import enlarged
 from grouping.edges.scale import choose_scale, working_mask, working_pixels
+from grouping.edges.steps import banding
 
 _MARKING = 0.11  # the saliency below which a curve is hardly an outline, and its own clarity says more
 _HALF_CLEAR = 200.0  # levels of mean contrast times the root of the points
+_STUB = 8  # points; a shorter open curve is a scrap of some junction, however sure
+_AJAR, _AJAR_SHARE = 14.0, 0.01  # px, and of its points; a curve whose ends are that near is closed
+_FEWEST_POINTS = 3
 _LEAST_BELIEF = 0.01  # below it a curve is ground, even with no cut
 _BLURS = {"edges": None, "lines": 1.0, "edge-map": 1.0}  # px; a step edge measures its own
 _FINEST_SPACING = 1 / 64  # working px between points, so that edgels in huge units cannot fill the memory
@@ -57,7 +61,8 @@ def find_contours(
     else:
         scale = scale or choose_scale(source.pixels, strokes=mode != "edges")
         pixels = working_pixels(source.pixels, scale)
-        found = from_picture(pixels, mode, None if mask is None else working_mask(mask, scale))
+        mask = None if mask is None else working_mask(mask, scale)
+        found = from_picture(pixels, mode, mask, banding(source))
 
     least = DEFAULT_MIN_SALIENCY if min_saliency is None else min_saliency
     solver = solver or LayerSolver(np.random.default_rng(rng), record)
@@ -97,14 +102,19 @@ def _most_salient(progress: Progress, least: float) -> tuple[Curves, Floats]:
     """The curves of at least this saliency, most salient first, and their saliencies."""
     curves, saliency, fragments = progress.curves, progress.saliency, progress.evidence.fragments
     sizes = curves.sizes(fragments)
+    saliency = np.where(curves.closed, saliency, saliency * np.minimum(sizes / _STUB, 1) ** 2)
     if least < _MARKING and progress.evidence.textures and not progress.evidence.strokes:
         # What is no object's outline may still be a marking, and those rank by how clear they are.
         contrast = fragments.contrasts()[curves.entries >> 1]
         clarity = np.add.reduceat(contrast, curves.starts[:-1]) / np.sqrt(sizes)
         saliency = np.where(saliency < _MARKING, _MARKING * clarity / (clarity + _HALF_CLEAR), saliency)
-    kept = np.flatnonzero((saliency >= least) & (sizes > 2) & (progress.belief >= _LEAST_BELIEF))
+    kept = np.flatnonzero(
+        (saliency >= least) & (sizes >= _FEWEST_POINTS) & (progress.belief >= _LEAST_BELIEF)
+    )
     kept = kept[np.argsort(-saliency[kept], kind="stable")]
-    return curves.taken(kept), saliency[kept]
+    curves = curves.taken(kept)
+    nearly = curves.openings(fragments) < np.minimum(_AJAR_SHARE * sizes[kept], _AJAR)
+    return curves._replace(closed=curves.closed | nearly), saliency[kept]
 
 
 def _recorded(found: Source, before: Progress, chosen: Bools, layers: Ints) -> Ints:

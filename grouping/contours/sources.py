@@ -44,10 +44,10 @@ def check_mode(mode: str) -> None:
         raise InputError(f"mode must be one of {', '.join(MODES)}, not {mode!r}")
 
 
-def from_picture(pixels: Bytes, mode: str, mask: Bools | None = None) -> Source:
+def from_picture(pixels: Bytes, mode: str, mask: Bools | None = None, false_step: float = 0.0) -> Source:
     """`mode` is "edges", "lines" or "edge-map". Edgels outside the mask are dropped."""
     height, width = pixels.shape[:2]
-    points, pixel, cells = find_steps(pixels)
+    points, pixel, cells = find_steps(pixels, false_step)
     if mode != "edges":
         points = find_centres(pixels, points)
     if mask is not None:

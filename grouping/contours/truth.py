@@ -18,6 +18,7 @@ _RIVAL_SHARE = 0.7  # of the best claim on a true point, that a second edgel nee
 _END_POINTS = 20  # that decide which true curve an end is on
 _DETOUR, _SLACK = 1.7, 8.0  # the true curve may be so many times a link's gap, and so many px more
 _PLAIN_GAP, _PLAIN_TURN, _PLAIN_OFFSET = 10.0, 0.9, 2.0  # px, radians, px
+_JUMP_ALLOWED, _JUMP_SHARE = 3.0, 1 / 3  # px, and of the shorter curve; jumping over so much halves a target
 _UNSEEN_WEIGHT = 0.1  # of a link between two curves that are on no contour
 
 
@@ -156,7 +157,7 @@ def link_targets(example: Example, proposal: Proposal) -> Targets:
             before[high] - before[low + 1] + np.where(high < low, before[first + size] - before[first], 0)
         )
         jumped = np.maximum(jumped, 0) * (run > 1) * example.spacing
-        right += follows / (1 + (jumped / (3 + shorter / 3)) ** 2)
+        right += follows / (1 + (jumped / (_JUMP_ALLOWED + shorter * _JUMP_SHARE)) ** 2)
         judged += (place[a] >= 0) | (place[b] >= 0)
     unseen = _UNSEEN_WEIGHT * (len(example.opinions) - judged)
     right, judged = right + unseen * _plain_continuation(proposal, gap) * example.incomplete, judged + unseen

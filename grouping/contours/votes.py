@@ -22,6 +22,7 @@ _CURVATURES = np.linspace(-0.0279, 0.0279, 32).astype(
 _ANGLE_NOISE = 0.12  # radians
 _POSITION_NOISE, _DRIFT = 1.1, 0.0006  # px off the arc, and px more per px² of distance
 _ON_ARC = 3.6  # the log of how much likelier an edgel exactly on the arc is to belong to it than to clutter
+_WIDEST_CONE = 1.3  # sideways over ahead; no arc of the hypotheses leaves it
 _MOST_SKEW = 0.6  # radians of asymmetry, beyond which two edgels share no arc
 _MOST_PER_ROW = 512  # edgels looked at in a row of cells, so that a heap takes linear time
 
@@ -82,7 +83,7 @@ def _vote(
                     continue
                 crowd += 1
                 x, y = dx * tx + dy * ty, dy * tx - dx * ty
-                if abs(y) < 1.3 * abs(x) + 2 * _POSITION_NOISE:
+                if abs(y) < _WIDEST_CONE * abs(x) + 2 * _POSITION_NOISE:
                     bend = wrap_half_turn(turn_between(tx, ty, 1.0 * tangent[j, 0], 1.0 * tangent[j, 1]))
                     skew = 2 * angle_of(abs(x), y * math.copysign(1.0, x)) - bend
                     if abs(skew) < _MOST_SKEW + 4 * _POSITION_NOISE / (abs(x) + 1):

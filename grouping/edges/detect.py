@@ -4,7 +4,7 @@ from typing import Any
 
 from grouping._picture import as_picture
 from grouping.edges.edgels import Edgels
-from grouping.edges.steps import find_steps
+from grouping.edges.steps import banding, find_steps
 
 
 def detect_edges(image: Any, *, channels: str = "rgb") -> Edgels:
@@ -31,4 +31,5 @@ def detect_edges(image: Any, *, channels: str = "rgb") -> Edgels:
     >>> len(edgels), round(edgels.xy[0, 0].item(), 2)
     (20, 7.5)
     """
-    return find_steps(as_picture(image, channels).pixels).points.to_edgels(1.0)
+    picture = as_picture(image, channels)
+    return find_steps(picture.pixels, banding(picture)).points.to_edgels(1.0)

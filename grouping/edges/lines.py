@@ -20,6 +20,7 @@ _SMOOTHING = 0.8  # px; of the profile across a stroke
 _PAPER_STRIDE = 4  # px between the samples of the background
 _PAPER_WINDOW = 25  # samples; several widths of the widest stroke, so that its median is never ink
 _OUTSIDE = 2.25  # px behind an edge, where the stroke has faded
+_ASIDE = 1.5  # px to each side of an edge, where its two colours are read
 _STEP = 0.75  # px along the profile
 _SAMPLES = int((WIDEST + 2 * _OUTSIDE) / _STEP)
 _MOST_TAPER = 0.5  # tangent of the angle between a stroke's two edges
@@ -92,8 +93,8 @@ def _cross_strokes(
         x, y = np.float64(edges.xy[i, 0]), np.float64(edges.xy[i, 1])
         nx, ny = -np.float64(edges.tangent[i, 1]), np.float64(edges.tangent[i, 0])
         ground = colour_at(paper, x / _PAPER_STRIDE, y / _PAPER_STRIDE)
-        inside = _ink(colour_at(smooth, x + 1.5 * nx, y + 1.5 * ny), ground)
-        outside = _ink(colour_at(smooth, x - 1.5 * nx, y - 1.5 * ny), ground)
+        inside = _ink(colour_at(smooth, x + _ASIDE * nx, y + _ASIDE * ny), ground)
+        outside = _ink(colour_at(smooth, x - _ASIDE * nx, y - _ASIDE * ny), ground)
         if _dot(inside, inside) < _dot(outside, outside):
             nx, ny, inside, outside = -nx, -ny, outside, inside
         hue = _ink(inside, outside)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from grouping._jit import borrowing_kernel
+from grouping._picture import Picture
 from grouping._threads import map_threads
 from grouping._typing import Bools, Bytes, Floats, Ints
 from grouping.edges.points import Points
@@ -21,6 +22,9 @@ CHANNELS = 8
 
 _FAINTEST = 6.5  # levels of contrast; fainter steps are mostly banding
 _NOISE_MARGIN = 1.3  # levels of contrast per level of noise: about four deviations of the smoothed gradient
+_FEWEST_LEVELS = 6  # of a banded picture; fewer are a drawing or a mask
+_FALSE_STEP_SHARE = 0.03  # of the brightness; a smaller step may be one of quantisation
+_FALSE_STEP_MARGIN = 1.5
 _HALF_BUSY = 12.0  # levels of contrast at which a pixel counts as half on a slope
 _NOISE_SAMPLES = 4096
 _BAND_PIXELS = 1 << 16  # filtered at a time, to stay in the cache
@@ -63,17 +67,28 @@ def noise_level(pixels: Bytes) -> float:
     return float(response[len(response) // 2]) / (6 * 0.6745)  # the filter's norm; a half-normal's median
 
 
-def find_steps(pixels: Bytes) -> Steps:
-    """The step edges of a grey or RGB picture that stand out from its noise."""
+def banding(picture: Picture) -> float:
+    """The height of the false steps in a dull picture whose few levels were stretched apart; else 0."""
+    if picture.pedestal < 255:
+        return 0.0
+    levels = np.flatnonzero(
+        cv2.calcHist([picture.pixels.reshape(picture.shape[0], -1)], [0], None, [256], [0, 256])
+    )
+    step = float(np.diff(levels).min(initial=255))
+    return step if len(levels) >= _FEWEST_LEVELS and step < _FALSE_STEP_SHARE * picture.pedestal else 0.0
+
+
+def find_steps(pixels: Bytes, false_step: float = 0.0) -> Steps:
+    """The step edges of a grey or RGB picture that stand out from its noise, and from its `banding`."""
     height, width = pixels.shape[:2]
-    faintest = max(_FAINTEST, _NOISE_MARGIN * noise_level(pixels))
+    faintest = max(_FAINTEST, _NOISE_MARGIN * noise_level(pixels), _FALSE_STEP_MARGIN * false_step)
     cells = np.empty((-(-height // CELL), -(-width // CELL), CHANNELS), np.float32)
     rows = max(16, _BAND_PIXELS // width // CELL) * CELL
-    bands = map_threads(
+    parts = map_threads(
         lambda top: _band_steps(pixels, top, min(top + rows, height), faintest, cells), range(0, height, rows)
     )
     return Steps(
-        Points.joined([band[0] for band in bands]), np.concatenate([band[1] for band in bands]), cells
+        Points.joined([part[0] for part in parts]), np.concatenate([part[1] for part in parts]), cells
     )
 
 

@@ -63,6 +63,10 @@ def test_bad_examples_are_refused(images, masks, words):
         fit_contour_model(images, masks)
 
 
+def test_the_generated_model_is_shipped():
+    assert len(group_contours(washer_and_square(), model="generated").contours) == 4
+
+
 def test_a_damaged_model_is_refused_or_harmless(tmp_path):
     rng, path = np.random.default_rng(0), tmp_path / "model.npz"
     ContourModel.load("photos").save(path)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
+from skimage import data
 
 from grouping import Edgels, detect_edges, group_contours, read_image
 
@@ -61,6 +62,36 @@ def test_a_square_is_one_closed_contour_with_four_sharp_corners(side, degrees):
     assert contour.closed and not contour.bridged.any() and len(contour.corners) == 4
     assert abs(complexes(contour) - corners[:, None]).min(axis=1).max() < 0.3
     assert contour.area == pytest.approx(side**2, rel=0.01)
+
+
+@pytest.mark.parametrize(("width", "height"), [(250, 160), (9, 40), (30, 30)])
+def test_a_plain_drawn_rectangle_is_one_closed_contour(width, height):
+    image = np.full((300, 400), 255, np.uint8)
+    image[60 : 60 + height, 50 : 50 + width] = 0
+    (contour,) = group_contours(image).contours
+    assert contour.closed and contour.box == pytest.approx((49.5, 59.5, width, height), abs=0.25)
+    assert contour.area == pytest.approx(width * height, rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_border_of_a_ragged_mask_is_one_closed_contour(seed):
+    field = cv2.resize(
+        np.random.default_rng(seed).normal(size=(7, 7)), (240, 240), interpolation=cv2.INTER_CUBIC
+    )
+    mask = cv2.medianBlur(np.pad(field > 0.3, 12).astype(np.uint8), 9)
+    borders = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    assert [contour.closed for contour in group_contours(mask).contours] == [True] * len(borders)
+
+
+def test_a_silhouette_with_a_frayed_tail_is_one_closed_contour():
+    assert [contour.closed for contour in group_contours(data.horse()).contours] == [True]
+
+
+def test_the_banding_of_a_dull_ramp_is_no_contour_but_a_faint_disc_on_it_is():
+    ramp = np.tile(np.linspace(100, 110, 300).astype(np.uint8), (200, 1))
+    assert group_contours(ramp).contours == []
+    (contour,) = group_contours(ramp + cv2.circle(np.zeros_like(ramp), (150, 100), 40, 3, -1)).contours
+    assert contour.closed
 
 
 def test_a_plus_keeps_its_twelve_corners():
