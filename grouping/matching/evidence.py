@@ -17,7 +17,7 @@ from grouping.matching.fit import LIKE, fit_pose, nearest_edge
 from grouping.matching.pose import MIXED, Limits, Pose, place, placed
 from grouping.matching.views import PATCHES, Marks, View, some_marks
 
-ENOUGH = 0.5
+ENOUGH = 0.5  # the score of a pose that is just a match
 ALL = 2**31  # edgels
 WHOLE = 0.85  # a share of agreeing edges that leaves nothing to explain
 MIXED_GAIN = 0.12  # the share that edges of the other polarity must add, to be more than chance

@@ -16,7 +16,7 @@ from grouping.matching.prior import ENTRIES, Index
 from grouping.matching.views import Marks, some_marks
 
 GROUP = len(Pose._fields)  # the column after a harvested pose
-_SCORE, _SHARE = GROUP, GROUP + 1  # and those after a settled one
+_SETTLED = GROUP + 2  # columns of a settled one: the pose, its score and its share
 
 _PATIENCE = 24  # poses settled in vain, in a row, before the rest are left
 _CONVINCING = 0.45  # a score that is not in vain
@@ -39,7 +39,7 @@ def settle(field: Field, task: Task, rows: Floats) -> list[Rough]:
     """`rows` hold a pose and its group, best first."""
     if len(rows) == 0:
         return []
-    settled, scratch = np.empty((len(rows), _SHARE + 1)), new_scratch(4 * ENTRIES)
+    settled, scratch = np.empty((len(rows), _SETTLED)), new_scratch(4 * ENTRIES)
     count = _settle(field, task.entries, task.limits, task.mixed, rows, settled, scratch)
     return [Rough(score, share, task.level, Pose(*pose)) for *pose, score, share in settled[:count].tolist()]
 

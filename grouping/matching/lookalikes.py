@@ -16,7 +16,7 @@ from grouping.matching.swatches import Drawing
 
 # Tones are shares of the template's contrast.
 _SAME_TONE = 0.17  # noise and shading change a flat tone by less
-_FULL_INK = 0.8
+_FULL_INK = 0.8  # clear of the blurred rim of a stroke
 _CHANGED = 0.27  # a pixel this far off belongs to a cover or a difference
 _OPPOSITE = 0.5  # and this far off, it is ink for ground or ground for ink
 _FOREIGN = 0.25  # share of a changed patch in tones that the template lacks, which makes it a cover

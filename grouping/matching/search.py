@@ -39,7 +39,7 @@ from grouping.sds.theory import choose_test
 
 TEST_SIZE = 24  # edgels: the n of the m-of-n test
 
-_AGENTS = 64
+_AGENTS = 64  # room for a few families beside the explorers
 _FAMILY = 6  # agents; more would only repeat each other
 _TESTS = ENTRIES - TEST_SIZE + 1  # each is a run of a group's shuffled edgels
 _RANKED = 96  # edgels by which harvested poses are ranked
@@ -47,7 +47,7 @@ _STREAK = 4  # tests passed in a row, by an agent and its recruiters, before its
 _JITTER_SHIFT, _JITTER_TURN, _JITTER_ZOOM = 0.7, 0.06, 0.06  # px, radians and share: the most, either way
 _ROUGHNESS = 0.75  # of its edgels that a pose still has before it is refined
 _MOST_BACKGROUND = 0.7  # of the faintest match; above that, the first draws were mostly true matches
-_BACKGROUND_STEP = 0.02
+_BACKGROUND_STEP = 0.02  # about half an edgel of a test
 _BIN = 8  # px; the harvest keeps the best pose in each square, lying each of two ways
 _SPREAD = 1_000_003  # a prime; stepping by it visits the sightings in a scattered order
 

@@ -28,7 +28,7 @@ _CHANGED = 0.33  # of the contrast; highlights and shadows change a pixel by les
 _MOST_CHANGED = 0.007  # pixels that a true symmetry may change, per px of edge
 _STRONG = 0.55  # of the greatest strength: a third of its contrast
 _FAINT, _MOST_LOST = 0.42, 0.15  # a true symmetry also leaves few of the fainter edgels without a partner
-_HIGHEST_ORDER = 72
+_HIGHEST_ORDER = 72  # finer teeth are under two pixels in the view that checks them
 _NEARLY_AS_GOOD, _BETTER = (
     0.85,
     1.02,

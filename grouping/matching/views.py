@@ -25,7 +25,7 @@ from grouping.matching.field import (
     strongest_edgel,
 )
 
-SIZES_PER_OCTAVE = 4
+SIZES_PER_OCTAVE = 4  # leaves a copy within 9% of some view
 KNOWN = 224  # of 255; where a resampled mask is lower, masked pixels have leaked in
 PATCHES = 6  # a side: cover is judged patch by patch
 
