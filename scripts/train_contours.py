@@ -34,7 +34,7 @@ Labelled = tuple[Bytes, list[list[TrueCurve]]]  # a picture, and each labelling 
 
 SEED = 20_270_102
 EFFORT = Effort(steps=8000, rate=0.008)
-SCENES = {EDGES: 1100, LINES: 1000, DENSE: 300, SPARSE: 700}
+SCENES = {EDGES: 1100, LINES: 1000, DENSE: 300, SPARSE: 1000}
 PHOTO_SCALES = (1.0, 1.35, 0.85, 1.15)  # each photo is seen as it is, and then recoloured at other sizes
 EXACT, DRAWN = 2.2, 4.0  # px from an edgel to a generated curve, and to one that a person drew
 PHOTO_WEIGHT = 0.4  # of a generated scene, since a photo is seen four times and has more edgels
@@ -78,10 +78,11 @@ PLANS = {
         (Search(40.0, 1.0, 140.0, 6, 20.0), Rules(0.02, 0.05, -0.3, corner=-2.0, gap=0.03), 2),
     ),
     SPARSE: plan(
-        (Search(30.0, 0.0, 30.0, 4, 20.0), Rules(0.01, 0.0, 0.7, caution=1.5), 3),
-        (Search(38.0, 0.5, 60.0, 5, 20.0), Rules(0.01, 0.01, 0.3, caution=1.5), 2),
-        (Search(38.0, 1.0, 90.0, 6, 20.0), Rules(0.02, 0.01, 0.0, caution=1.0), 2),
-        (Search(38.0, 1.0, 120.0, 7, 20.0), Rules(0.03, 0.03, -0.3, caution=0.5), 2),
+        (Search(30.0, 0.0, 30.0, 4, 20.0), Rules(0.01, 0.0, 1.2, caution=1.5), 3),
+        (Search(38.0, 0.5, 60.0, 5, 20.0), Rules(0.015, 0.0, 0.8, caution=2.0), 2),
+        (Search(38.0, 1.0, 90.0, 6, 20.0), Rules(0.02, 0.01, 0.4, caution=2.0), 2),
+        (Search(38.0, 1.0, 120.0, 7, 20.0), Rules(0.03, 0.01, 0.1, caution=1.5), 2),
+        (Search(38.0, 1.0, 120.0, 7, 20.0), Rules(0.04, 0.03, -0.2, caution=0.7), 2),
         (Search(38.0, 1.0, 120.0, 7, 20.0), Rules(0.05, 0.1, -0.7), 2),
     ),
 }
@@ -148,8 +149,12 @@ def without_picture(pixels: Bytes, labellings: list[list[TrueCurve]], rng: Rando
 def scattered(count: int, spacings: tuple[float, float], rng: Random) -> Iterator[Example]:
     for _ in range(count):
         spacing = rng.triangular(spacings[0], sum(spacings) / 2, spacings[1])
-        edgels, curves = training_scenes.edgel_scene(rng, spacing)
-        yield example(from_edgels(edgels, np.zeros(2), 1.0), [curves], spacing=spacing)
+        edgels, curves, clutter = training_scenes.edgel_scene(rng, spacing)
+        source = from_edgels(edgels, np.zeros(2), 1.0)
+        made = example(source, [curves], spacing=spacing)
+        if source.kind == SPARSE:  # clutter that happens to lie on a curve is still clutter
+            made.opinions[0].place[source.evidence.fragments.source < clutter] = -1
+        yield made
 
 
 def generated_examples(kind: str, rng: Random) -> list[Example]:

@@ -424,8 +424,8 @@ def line_scene(rng: Random) -> Scene:
     return photographed(rng, image, 1.5), framed(curves)
 
 
-def edgel_scene(rng: Random, spacing: float) -> tuple[Edgels, list[TrueCurve]]:
-    """Broken, jittered curves among random edgels."""
+def edgel_scene(rng: Random, spacing: float) -> tuple[Edgels, list[TrueCurve], int]:
+    """Broken, jittered curves among random edgels, and the number of those, which come first."""
     curves = framed([free_curve(rng) for _ in range(rng.integers(1, 8))])
     jitter, wobble = min(rng.uniform(0.1, 1), spacing / 6), rng.uniform(0.02, 0.15)
     lost, bursts, uneven = rng.uniform(0, 0.2), rng.uniform(0, 0.16), rng.choice([0, 0, 0.1, 0.25])
@@ -443,4 +443,4 @@ def edgel_scene(rng: Random, spacing: float) -> tuple[Edgels, list[TrueCurve]]:
         rows.append(table + rng.normal(0, (jitter, jitter, wobble), table.shape))
     table = np.concatenate(rows)
     strength = rng.uniform(0.2, 1, len(table)) if rng.random() < 0.15 else None
-    return Edgels(table[:, :2], table[:, 2], strength), curves
+    return Edgels(table[:, :2], table[:, 2], strength), curves, clutter

@@ -26,6 +26,7 @@ _FEWEST_LEVELS = 6  # of a banded picture; fewer are a drawing or a mask
 _FALSE_STEP_SHARE = 0.03  # of the brightness; a smaller step may be one of quantisation
 _FALSE_STEP_MARGIN = 1.5
 _HALF_BUSY = 12.0  # levels of contrast at which a pixel counts as half on a slope
+_CHROMA_NOISE = 1.15  # levels of grey noise that disturb the gradient as much as one in red minus blue
 _NOISE_SAMPLES = 4096
 _BAND_PIXELS = 1 << 16  # filtered at a time, to stay in the cache
 _RADIUS = 3  # px; of the smoothing filter
@@ -54,17 +55,21 @@ def noise_level(pixels: Bytes) -> float:
     if min(pixels.shape[:2]) < 3:
         return 0.0
     stride = 1 + int(math.sqrt(pixels.shape[0] * pixels.shape[1] / _NOISE_SAMPLES))
-    green = pixels if pixels.ndim == 2 else pixels[..., 1]
-    height, width = green.shape
+    planes, (height, width) = np.atleast_3d(pixels), pixels.shape[:2]
 
     def across(row: int) -> Ints:
         left, middle, right = (
-            green[row : height - 2 + row : stride, k : width - 2 + k : stride] for k in range(3)
+            planes[row : height - 2 + row : stride, k : width - 2 + k : stride] for k in range(3)
         )
         return left.astype(np.int16) + right - middle - middle
 
-    response = np.sort(np.abs(across(0) + across(2) - 2 * across(1)), axis=None)
-    return float(response[len(response) // 2]) / (6 * 0.6745)  # the filter's norm; a half-normal's median
+    def deviation(response: Ints) -> float:
+        ranked = np.sort(np.abs(response), axis=None)
+        return float(ranked[len(ranked) // 2]) / (6 * 0.6745)  # the filter's norm; a half-normal's median
+
+    response = across(0) + across(2) - 2 * across(1)
+    green, chroma = response[..., planes.shape[2] // 2], response[..., 0] - response[..., -1]
+    return max(deviation(green), _CHROMA_NOISE * deviation(chroma))
 
 
 def banding(picture: Picture) -> float:

@@ -216,7 +216,8 @@ def test_threads_change_nothing(images):
 @pytest.mark.parametrize("mode", ["edges", "lines", "edge-map"])
 def test_noise_has_no_contours_and_odd_pictures_give_sound_ones(mode):
     rng = np.random.default_rng(0)
-    assert group_contours(rng.normal(size=(200, 200)), mode=mode).contours == []
+    for shape in ((200, 200), (200, 200, 3)):
+        assert group_contours(rng.normal(size=shape), mode=mode).contours == []
     board = np.indices((90, 90)) // 5
     blots = cv2.resize(rng.random((30, 30, 3)), (150, 150), interpolation=cv2.INTER_NEAREST)
     for image in (board.sum(axis=0) % 2, blots, blots[:3], blots[:, :1], np.eye(2), np.eye(40)):
