@@ -6,6 +6,7 @@ import numpy as np
 
 from grouping._picture import Picture
 from grouping._typing import Bools, Floats, Ints, Seed
+from grouping.contours.absorbing import absorb
 from grouping.contours.curves import Curves
 from grouping.contours.fragments import Fragments
 from grouping.contours.model import as_model
@@ -72,6 +73,8 @@ def find_contours(
     labels = _edgel_labels(found, curves, np.arange(curves.total))
 
     if isinstance(source, Edgels):
+        labels, kept = absorb(found.points, labels, draw_outlines(fragments, curves, 0.0, NO_FRAME))
+        curves, saliency = curves.taken(kept), saliency[kept]
         outlines = draw_outlines(fragments, curves, 0.0, NO_FRAME)
         if scale > 1:
             outlines = respaced(outlines, curves.closed, max(1 / scale, _FINEST_SPACING))
