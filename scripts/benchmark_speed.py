@@ -80,7 +80,7 @@ def lines(_: list[Path], folder: Path) -> Iterator[Case]:
         return cv2.findContours(skeletonize(ink).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
 
     for size in SIZES:
-        image = tiled(contour_scenes.strokes(5000)[0], size)
+        image = tiled(contour_scenes.strokes(5000)[0][128:, 128:], size)
         command = ["group-contours", write(folder / "in.jpg", image), "--mode", "lines"]
         call = partial(grouping.group_contours, image, mode="lines")
         yield Case("Lines", size, call, command, "Skeleton, not joined", partial(skeleton, image))
@@ -101,8 +101,10 @@ def templates(photos: list[Path], folder: Path) -> Iterator[Case]:
             badge if size[1] > 400 else cv2.resize(badge, None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA)
         )
         command = ["sds-locate", write(folder / "template.png", template), write(folder / "in.jpg", image)]
-        peer = partial(peers.orb, grey(template), grey(image), *ANY_POSE, 1)
-        yield Case("Locate, any pose", size, partial(grouping.locate, template, image), command, "ORB", peer)
+        # On the largest picture ORB finds more points than OpenCV's matcher takes.
+        name, search = ("Correlation sweep", peers.sweep) if size == SIZES[-1] else ("ORB", peers.orb)
+        peer = partial(search, grey(template), grey(image), *ANY_POSE, 1)
+        yield Case("Locate, any pose", size, partial(grouping.locate, template, image), command, name, peer)
 
     image = with_astronaut(mosaic(photos, FULL_HD))
     crops = [image[600:700, x : x + 100].copy() for x in range(100, 1700, 200)]

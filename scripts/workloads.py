@@ -84,7 +84,7 @@ def run(line: Sequence[str], folder: Path, **environment: str) -> Usage:
     process = subprocess.Popen(line, cwd=folder, env=os.environ | settings, **quiet)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    return Usage(time.perf_counter() - start, usage.ru_maxrss / 2**20, process.returncode)
+    return Usage(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, process.returncode)
 
 
 def succeed(line: Sequence[str], folder: Path, **environment: str) -> Usage:

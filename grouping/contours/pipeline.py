@@ -82,7 +82,9 @@ def find_contours(
         return Grouping(source, labels, contours, None, history, scale)
     outlines = _picture_outlines(fragments, curves, mode, source.shape, scale)
     contours = _contours(outlines, curves, saliency, mode == "lines")
-    return Grouping(found.points.to_edgels(scale), labels, contours, source.shape, history, scale)
+    points = found.points
+    del found, progress, fragments  # with the edgels made next, they would set the peak of memory
+    return Grouping(points.to_edgels(scale), labels, contours, source.shape, history, scale)
 
 
 def _group(
