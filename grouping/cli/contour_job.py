@@ -8,7 +8,7 @@ from typing import Any
 import grouping
 from grouping.cli.arguments import given
 from grouping.cli.outputs import stored_file_target
-from grouping.cli.process import DONE, announce_compiling, printable, progress_bar
+from grouping.cli.process import DONE, printable, progress_bar, start_compiler
 from grouping.cli.running import Finding, read_source, run_job
 from grouping.contours.rendering import extent
 from grouping.errors import InputError
@@ -34,7 +34,7 @@ class ContourJob:
         else:
             source, context = read_source(file, folder, self.page)[1:]
             pixels = source.pixels
-        announce_compiling()
+        start_compiler()
         result = grouping.group_contours(source, **self.options)
         report = Report(str(file), "contours", result, extent(result), pixels, context, self.fits, self.unit)
         return Finding(report, result.history)
@@ -62,7 +62,7 @@ def train(args: argparse.Namespace) -> int:
     if len({path.stem for path in images}) < len(images):
         raise InputError("two of the images have the same name, so their masks cannot be told apart")
     target = stored_file_target(args.output, [*images, *masks.values()])
-    announce_compiling()
+    start_compiler()
     with progress_bar() as progress:
         model = grouping.fit_contour_model(
             (read_source(path, Path(), args.page).picture for path in images),

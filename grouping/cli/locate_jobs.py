@@ -12,7 +12,7 @@ import grouping
 from grouping._picture import Picture
 from grouping.cli.arguments import given
 from grouping.cli.outputs import stored_file_target
-from grouping.cli.process import DONE, announce_compiling, printable, progress_bar, say
+from grouping.cli.process import DONE, printable, progress_bar, say, start_compiler
 from grouping.cli.running import Finding, read_source, run_job
 from grouping.cli.videos import follow_video
 from grouping.errors import InputError
@@ -49,7 +49,7 @@ class TemplateJob:
 
     def analyse(self, file: Path, folder: Path) -> Finding:
         image, picture, context = read_source(file, folder, self.page)
-        announce_compiling()
+        start_compiler()
         history: tuple[Any, ...] = ()
         explanation = ""
         if self.explain or self.record:
@@ -81,7 +81,7 @@ class FaceJob:
 
     def analyse(self, file: Path, folder: Path) -> Finding:
         _, picture, context = read_source(file, folder, self.page)
-        announce_compiling()
+        start_compiler()
         faces = grouping.locate_faces(picture, model=self.model, **self.options)
         return Finding(self.report(file, faces, picture, context))
 
@@ -125,7 +125,7 @@ def train(args: argparse.Namespace) -> int:
     if args.inputs:
         raise InputError("--train takes one folder of images")
     target = stored_file_target(args.output, [args.train])
-    announce_compiling()
+    start_compiler()
     with progress_bar() as progress:
         options = given(args, *TRAINING_OPTIONS)
         model = grouping.train_locator(args.target, args.train, progress=progress, rng=args.seed, **options)
@@ -159,13 +159,13 @@ def _template_job(args: argparse.Namespace, files: list[Path], options: dict[str
 def _template(file: Path, args: argparse.Namespace) -> Any:
     if _is_stored(file):
         _refuse_options(args, ("mask", "origin"), "cannot change a saved template")
-        announce_compiling()
+        start_compiler()
         return grouping.Template.load(file)
     image, _, context = read_source(file, Path(), page=1)
     mask = read_source(args.mask, Path(), page=1).image if args.mask else None
     if context:
         say(f"{file}: used page 1 of {context['pages']} as the template")
-    announce_compiling()
+    start_compiler()
     try:
         return grouping.Template(
             image, mask=mask, origin=args.origin, label=None if str(file) == STANDARD_INPUT else file.stem

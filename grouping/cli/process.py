@@ -1,6 +1,7 @@
 """A command as a process: its start, its messages, and its ways to end."""
 
 import gc
+import importlib
 import os
 import re
 import signal
@@ -115,9 +116,17 @@ def quiet_codecs() -> Iterator[None]:
 
 
 @cache
-def announce_compiling() -> None:
-    """From now on, say so when numba first has to compile."""
+def start_compiler() -> None:
+    """Load numba, and from now on say so when it first has to compile."""
     from numba.core import event
+
+    # This module would load scipy.linalg, an eighth of a short run, to learn of a BLAS that no kernel calls.
+    if (blas := "scipy.linalg.cython_blas") not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
 
     class Notice(event.Listener):
         def on_start(self, _: Any) -> None:

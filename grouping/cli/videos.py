@@ -8,7 +8,7 @@ from typing import Any
 from grouping._picture import as_picture
 from grouping.batch import with_progress
 from grouping.cli.outputs import VIDEO_FORMATS, Targets
-from grouping.cli.process import announce_compiling, printable
+from grouping.cli.process import printable, start_compiler
 from grouping.cli.running import Product, Streams, encode, streaming
 from grouping.cli.summaries import MOST_ROWS, aligned
 from grouping.export.pictures import overlay
@@ -18,7 +18,7 @@ from grouping.io.video import Video, writing_video
 def follow_video(job: Any, file: Path, targets: Targets, shared: Streams) -> Product:
     """`targets` are this video's own files; `shared` also takes the lines of other inputs."""
     video = Video(file)
-    announce_compiling()
+    start_compiler()
     tracker = job.tracker()
     sightings: Counter[int] = Counter()
     spans: dict[int, tuple[int, int]] = {}  # each track's first and last frame

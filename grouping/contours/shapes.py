@@ -13,6 +13,8 @@ Point = tuple[float, float]
 CORNER_TURN = math.radians(35)  # the least change of direction that counts as a corner
 CORNER_ARMS = (2, 6)  # points; the turn is measured over a short and a long arm
 CORNER_SHARPNESS = 0.6  # short-arm turn over long-arm turn: 1 at a true corner, 1/3 on any circle
+_ELLIPSE_STEPS = 4  # towards the nearest point; enough for a thousandth of a pixel near the curve
+_TINY = 1e-12 + 1e-12j  # keeps a direction defined at the ellipse's centre
 
 
 @dataclass(frozen=True)
@@ -114,10 +116,10 @@ def fit_ellipse(points: Floats) -> Ellipse | None:
     if not (np.isfinite([*center, *axes]).all() and min(axes) > 0):
         return None
     angle = (angle if axes[0] >= axes[1] else angle + 90) % 180
-    half_axes = np.array([max(axes), min(axes)]) / 2
+    major, minor = max(axes) / 2, min(axes) / 2
     local = (points - middle - center) @ [1, 1j] * np.exp(-1j * math.radians(angle))
-    distances = _ellipse_distances(np.abs(np.column_stack([local.real, local.imag])), half_axes)
-    return Ellipse(_point(middle + center), float(half_axes[0]), float(half_axes[1]), angle, _rms(distances))
+    distances = _ellipse_distances(np.abs(local.real), np.abs(local.imag), major, minor)
+    return Ellipse(_point(middle + center), major, minor, angle, _rms(distances))
 
 
 def fit_line(points: Floats) -> Line | None:
@@ -135,18 +137,19 @@ def fit_line(points: Floats) -> Line | None:
     )
 
 
-def _ellipse_distances(points: Floats, half_axes: Floats) -> Floats:
+def _ellipse_distances(x: Floats, y: Floats, a: float, b: float) -> Floats:
     """Distances of first-quadrant points from an upright ellipse, by way of its circles of curvature."""
-    focal = (half_axes**2 - half_axes[::-1] ** 2) / half_axes
-    direction = np.full(points.shape, math.sqrt(0.5))  # cosine and sine of the nearest point's parameter
-    for _ in range(6):
-        curvature_centre = focal * direction**3
-        radius = np.hypot(*(half_axes * direction - curvature_centre).T)
-        outward = points - curvature_centre
-        on_circle = curvature_centre + outward * (radius / (np.hypot(*outward.T) + 1e-12))[:, None]
-        direction = np.clip(on_circle / half_axes, 1e-12, 1)
-        direction /= np.hypot(*direction.T)[:, None]
-    return np.hypot(*(points - half_axes * direction).T)
+    points = x + 1j * y
+    direction = x / a + 1j * y / b + _TINY  # cosine and sine of the nearest point's parameter
+    for _ in range(_ELLIPSE_STEPS):
+        direction /= np.abs(direction)
+        cos, sin = direction.real, direction.imag
+        nearest = a * cos + 1j * b * sin
+        curvature_centre = (a * a - b * b) * (cos * cos * cos / a - 1j * sin * sin * sin / b)
+        outward = points - curvature_centre + _TINY
+        on_circle = curvature_centre + outward * np.abs((nearest - curvature_centre) / outward)
+        direction = np.maximum(on_circle.real / a, 0) + 1j * np.maximum(on_circle.imag / b, 0) + _TINY
+    return np.abs(points - nearest)
 
 
 def _turns(points: Floats, arm: int) -> Floats:
