@@ -11,7 +11,6 @@ from grouping.errors import InputError
 
 MOST_COUNTED = 2**32 - 1  # kernels index agents, and draw whole numbers, in 32 bits
 
-Box = tuple[float, float, float, float]  # x, y, width, height
 Window = tuple[slice, slice]  # rows, columns
 
 

@@ -12,5 +12,8 @@ Bytes = NDArray[np.uint8]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 
+Point = tuple[float, float]  # x, y
+Box = tuple[float, float, float, float]  # left, top, width, height
+
 FilePath = str | PathLike[str]
 Seed = int | np.random.Generator | None

@@ -6,9 +6,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from grouping._options import Box, as_count, as_generator, as_number, as_window
+from grouping._options import as_count, as_generator, as_number, as_window
 from grouping._picture import Picture, as_picture
-from grouping._typing import Bools, Seed
+from grouping._typing import Bools, Box, Seed
 from grouping.contours import topology
 from grouping.contours.pipeline import find_contours
 from grouping.contours.result import Contour, Grouping

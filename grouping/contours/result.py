@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from grouping._picture import as_picture
-from grouping._typing import Bools, Bytes, Floats, Ints
+from grouping._typing import Bools, Bytes, Floats, Ints, Point
 from grouping.contours import rendering, shapes
-from grouping.contours.shapes import Circle, Ellipse, Line, Point
+from grouping.contours.shapes import Circle, Ellipse, Line
 from grouping.edges.edgels import Edgels
 
 POINT_DECIMALS = 3  # kept in dictionaries: a thousandth of a pixel is far below any contour's accuracy

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from grouping._typing import Floats, Ints
-
-Point = tuple[float, float]
+from grouping._typing import Floats, Ints, Point
 
 CORNER_TURN = math.radians(35)  # the least change of direction that counts as a corner
 CORNER_ARMS = (2, 6)  # points; the turn is measured over a short and a long arm

@@ -8,7 +8,7 @@ import numpy as np
 
 from grouping._options import as_count, as_generator, as_number, as_range
 from grouping._picture import as_picture
-from grouping._typing import Bools, FilePath, Floats, Seed
+from grouping._typing import Bools, Box, FilePath, Floats, Seed
 from grouping.errors import InputError
 from grouping.faces.atlas import TURNS, build_atlas, level_pitches
 from grouping.faces.cascade import Fits, rough_fits, run_cascade
@@ -16,7 +16,7 @@ from grouping.faces.gate import open_windows
 from grouping.faces.model import Locator, as_locator
 from grouping.faces.pose import Complexes, Poses
 from grouping.faces.pyramid import Pyramids, build_pyramids
-from grouping.faces.result import Box, Face
+from grouping.faces.result import Face
 from grouping.faces.search import search_poses, turns_between
 
 MIN_SCORE = 0.5

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-Point = tuple[float, float]  # x, y
-Box = tuple[float, float, float, float]  # left, top, width, height
+from grouping._typing import Box, Point
 
 FACE_PARTS = ("left_eye", "right_eye", "mouth", "mouth_left", "mouth_right")
 

@@ -8,9 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from grouping._typing import Array, Floats
-
-Point = tuple[float, float]
+from grouping._typing import Array, Floats, Point
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,13 +8,12 @@ import cv2
 import numpy as np
 
 from grouping._picture import Picture, as_picture, check_size
-from grouping._typing import Bytes, FilePath
+from grouping._typing import Bytes, FilePath, Point
 from grouping.errors import InputError
 from grouping.io.stored import Layout, load_arrays, save_arrays
 from grouping.matching.appearance import looks_of, spare_looks
 from grouping.matching.looks import Look
 from grouping.matching.plan import has_structure
-from grouping.matching.result import Point
 
 _KIND, _FORMAT = "template", 1
 # Pixels are stored, not edgels, so that a file outlives any change to how they are found.
