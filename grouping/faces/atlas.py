@@ -6,6 +6,7 @@ The levels lie one below another, so that a probe is the same offset in memory e
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -28,7 +29,7 @@ _MARGIN = REACH - _INSET + 2  # cells of repeated border; the filters spoil the 
 _LEAST_SHRINK = 1.2  # a level is made from an octave at least this much larger, whose blur hides aliasing
 _THREADED_CELLS = 200_000  # a smaller plane is made sooner than a thread wakes
 # The cosine and sine, in 64ths, of half the orientations. The others are at right angles to these.
-_DIRECTIONS = np.array([(64, 0), (55, 32), (32, 55)], np.int16)
+_DIRECTIONS = [(np.int16(cos), np.int16(sin)) for cos, sin in ((64, 0), (55, 32), (32, 55))]
 
 
 class Atlas(NamedTuple):
@@ -55,39 +56,52 @@ def level_pitches(shape: tuple[int, ...], least_radius: float) -> list[float]:
 
 def build_atlas(octaves: Sequence[Bytes], pitches: Sequence[float]) -> Atlas:
     """The atlas of a picture, at one or more of its `level_pitches`."""
-    levels, origins = zip(*(_shrink(octaves, pitch) for pitch in pitches), strict=True)
-    height, width = np.array([level.shape for level in levels], np.int64).T.copy()
+    empty, levels = _laid_out(tuple(octave.shape for octave in octaves), tuple(pitches))
+    planes = np.zeros((PLANES, empty.plane_size), np.uint8)
+    grey = planes[0].reshape(-1, empty.stride)
+    for octave, factor, place in levels:
+        level = cv2.resize(octaves[octave], None, fx=factor, fy=factor)
+        cv2.copyMakeBorder(level, _MARGIN, _MARGIN, _MARGIN, _MARGIN, cv2.BORDER_REPLICATE, dst=grey[place])
+    _add_orientations(planes, empty.stride)
+    return empty._replace(cells=planes.reshape(-1))
+
+
+class _Level(NamedTuple):
+    """How one level is made."""
+
+    octave: int
+    factor: float  # by which that octave is resized
+    place: tuple[slice, slice]  # its rows and columns in a plane, with its margin
+
+
+@lru_cache(maxsize=8)  # the frames of a video, and the pictures of one camera, share a size
+def _laid_out(shapes: tuple[tuple[int, ...], ...], pitches: tuple[float, ...]) -> tuple[Atlas, list[_Level]]:
+    """For octaves of these shapes: an atlas that lacks only its cells, and its levels."""
+    pitch = np.array(pitches, np.float64)
+    octave = np.log2(pitch / _LEAST_SHRINK).astype(np.int64).clip(0, len(shapes) - 1)
+    factor = 2**octave / pitch
+    height, width = np.rint(np.array(shapes)[octave].T * factor).astype(np.int64)  # as cv2.resize rounds
     stride = max(int(width.max()) + 2 * _MARGIN, LANES)
     bottom = (height + 2 * _MARGIN).cumsum()
-    planes = np.zeros((PLANES, bottom[-1], stride), np.uint8)
-    for level, end in zip(levels, bottom.tolist(), strict=True):
-        place = planes[0, end - len(level) - 2 * _MARGIN : end, : level.shape[1] + 2 * _MARGIN]
-        cv2.copyMakeBorder(level, _MARGIN, _MARGIN, _MARGIN, _MARGIN, cv2.BORDER_REPLICATE, dst=place)
-    _add_orientations(planes.reshape(PLANES, -1), stride)
-    pitch = np.array(pitches, np.float64)
-    return Atlas(
-        cells=planes.reshape(-1),
-        plane_size=planes[0].size,
+    top = bottom - height - 2 * _MARGIN
+    places = [np.s_[top[k] : bottom[k], : width[k] + 2 * _MARGIN] for k in range(len(pitch))]
+    empty = Atlas(
+        cells=np.empty(0, np.uint8),
+        plane_size=int(bottom[-1]) * stride,
         stride=stride,
-        corner=(bottom - height - _MARGIN + _INSET) * stride + _MARGIN + _INSET,
+        corner=(top + _MARGIN + _INSET) * stride + _MARGIN + _INSET,
         rows=height - 2 * _INSET,
         columns=width - 2 * _INSET,
-        origin=np.array(origins) + _INSET * pitch,
+        origin=(pitch - 2**octave) / 2 + _INSET * pitch,
         pitch=pitch,
     )
-
-
-def _shrink(octaves: Sequence[Bytes], pitch: float) -> tuple[Bytes, float]:
-    """The picture at `pitch` pixels a cell, and where in the picture its first cell lies."""
-    octave = min(max(int(math.log2(pitch / _LEAST_SHRINK)), 0), len(octaves) - 1)
-    factor = 2**octave / pitch
-    return cv2.resize(octaves[octave], None, fx=factor, fy=factor), (pitch - 2**octave) / 2
+    return empty, list(map(_Level, octave.tolist(), factor.tolist(), places))
 
 
 def _add_orientations(planes: Bytes, stride: int) -> None:
     def fill(orientation: int) -> None:
         sharp = np.zeros((2, planes.shape[1]), np.uint8)
-        _edge_strengths(planes[0], stride, *_DIRECTIONS[orientation], *sharp)
+        _edge_strengths(planes[0], stride, *_DIRECTIONS[orientation], sharp[0], sharp[1])
         _blur(sharp[0], stride, planes[1 + orientation])
         _blur(sharp[1], stride, planes[1 + orientation + len(_DIRECTIONS)])
 

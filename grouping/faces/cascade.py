@@ -11,22 +11,13 @@ import numpy as np
 
 from grouping._jit import borrowing_kernel
 from grouping._typing import Bools, Floats, Ints
+from grouping.faces.layers import Layer, apply_layer
 from grouping.faces.patches import FEATURES, PatchWork, describe_patch, new_patch_work
 from grouping.faces.pose import Complexes, Poses, fit_pose
 from grouping.faces.pyramid import Pyramids
 
 WHOLE = -1  # the anchor of a step that sees the whole object
 _FARTHEST = 1e9  # pixels; only a damaged model sends a patch so far that its place is no longer an integer
-_LEVELS = 16_000  # of a layer's largest input; a thousand of them times a byte still fit in 32 bits
-_TINY = 1e-20  # stands for the largest input when all are zero
-
-
-class Layer(NamedTuple):
-    """One dense layer of every step's network."""
-
-    weights: Ints  # (steps, outputs, inputs) int8
-    scales: Floats  # (steps, inputs) float32: what each input's weights are multiplied by
-    biases: Floats  # (steps, outputs) float32
 
 
 class Cascade(NamedTuple):
@@ -40,11 +31,11 @@ class Cascade(NamedTuple):
 
     @property
     def whole_steps(self) -> Ints:
-        return np.flatnonzero(self.anchor == WHOLE)
+        return (self.anchor == WHOLE).nonzero()[0]
 
     @property
     def point_steps(self) -> Ints:
-        return np.flatnonzero(self.anchor != WHOLE)
+        return (self.anchor != WHOLE).nonzero()[0]
 
 
 class Fits(NamedTuple):
@@ -67,7 +58,9 @@ def rough_fits(poses: Poses, shape: Complexes, odds: float = 0.0) -> Fits:
 
 def run_cascade(pyramids: Pyramids, fits: Fits, shape: Complexes, cascade: Cascade, steps: Ints) -> Fits:
     """The candidates refined by the listed steps, without those that fell below a step's floor."""
-    fits = fits.pick(np.arange(len(fits.odds)))  # a copy, for the kernel to change
+    if not len(fits.odds):
+        return fits
+    fits = Fits(fits.pictures, Poses(*map(np.copy, fits.poses)), fits.points.copy(), fits.odds.copy())
     sizes = FEATURES, *(layer.biases.shape[1] for layer in (cascade.first, cascade.second, cascade.last))
     work = _Work(new_patch_work(), np.empty(max(sizes), np.int16), *(np.empty(n, np.float32) for n in sizes))
     passed = np.ones(len(fits.odds), np.bool_)
@@ -106,9 +99,9 @@ def _run(
                 passed[fit] = False
                 continue
             describe_patch(pyramids, fits.pictures[fit], centre, axis, work.patch, work.features)
-            _dense(work.features, cascade.first, step, np.float32(0), work.levels, work.wide)
-            _dense(work.wide, cascade.second, step, np.float32(0), work.levels, work.narrow)
-            _dense(work.narrow, cascade.last, step, np.float32(-np.inf), work.levels, answers)
+            apply_layer(cascade.first, step, work.features, np.float32(0), work.levels, work.wide)
+            apply_layer(cascade.second, step, work.wide, np.float32(0), work.levels, work.narrow)
+            apply_layer(cascade.last, step, work.narrow, np.float32(-np.inf), work.levels, answers)
             for point in range(len(shape)):
                 if anchor in (WHOLE, point):
                     fits.points[fit, point] = centre + axis * complex(
@@ -118,22 +111,3 @@ def _run(
                 fits.poses.centre[fit], fits.poses.axis[fit] = fit_pose(fits.points[fit], shape)
             fits.odds[fit] += cascade.weight[step] * answers[0]
             passed[fit] = answers[0] >= cascade.floor[step]
-
-
-@borrowing_kernel
-def _dense(inputs: Floats, layer: Layer, step: int, least: np.float32, levels: Ints, sums: Floats) -> None:
-    """Sums whole numbers, which is faster than floats and gives the same on every machine.
-
-    NumPy's functions keep to 32 bits, where operators would widen to 64.
-    """
-    scales, largest = layer.scales[step], np.float32(_TINY)
-    for k in range(len(inputs)):
-        largest = max(largest, abs(inputs[k] * scales[k]))
-    gain = np.float32(_LEVELS) / largest
-    for k in range(len(inputs)):
-        levels[k] = np.rint(inputs[k] * scales[k] * gain)
-    for unit in range(len(sums)):
-        weights, total = layer.weights[step, unit], np.int32(0)
-        for k in range(len(inputs)):
-            total = np.add(total, np.multiply(np.int32(weights[k]), np.int32(levels[k])))
-        sums[unit] = max(np.float32(total) / gain + layer.biases[step, unit], least)

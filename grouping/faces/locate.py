@@ -77,13 +77,15 @@ class FaceSearch:
             fits = self._refined(pyramids, search_poses(atlas, prior, juries, turns, rng, self.diffusion))
             if (fits.odds >= 0).any():
                 break
-        order = np.argsort(-fits.odds, kind="stable")
+        order = (-fits.odds).argsort(kind="stable")
         return fits.pick(order[scores(fits)[order] >= self.min_score][: self.max_faces])
 
     def _refined(self, pyramids: Pyramids, poses: Poses) -> Fits:
         shape, cascade = self.model.shape, self.model.cascade
         fits = rough_fits(poses, shape, self.model.prior_odds)
         fits = run_cascade(pyramids, fits, shape, cascade, cascade.whole_steps)
+        if not len(fits.odds):
+            return fits
         fits = _distinct(fits.pick(self._in_range(fits.poses)))
         return run_cascade(pyramids, fits, shape, cascade, cascade.point_steps)
 
@@ -157,7 +159,7 @@ def _distinct(fits: Fits) -> Fits:
     centre, radius = fits.poses.centre, np.abs(fits.poses.axis)
     kept: list[int] = []
     free = np.ones(len(centre), np.bool_)
-    for index in np.argsort(-fits.odds, kind="stable").tolist():
+    for index in (-fits.odds).argsort(kind="stable").tolist():
         if free[index]:
             kept.append(index)
             free &= np.abs(centre - centre[index]) >= _OVERLAP * np.maximum(radius, radius[index])

@@ -9,8 +9,9 @@ import numpy as np
 from grouping._typing import Array, FilePath
 from grouping.errors import InputError
 from grouping.faces.atlas import PLANES, REACH
-from grouping.faces.cascade import WHOLE, Cascade, Layer
+from grouping.faces.cascade import WHOLE, Cascade
 from grouping.faces.ferns import BITS, Ferns
+from grouping.faces.layers import Layer
 from grouping.faces.patches import FEATURES
 from grouping.faces.pose import Complexes
 from grouping.io.stored import Layout, load_arrays, save_arrays, shipped_model

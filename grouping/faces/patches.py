@@ -15,11 +15,15 @@ _CELL = 4  # samples a side
 SIDE = GRID * _CELL
 _DIRECTIONS = 8
 _LAYERS = _DIRECTIONS + 1  # the last is brightness
-FEATURES = _LAYERS * GRID * GRID
+_CELLS = GRID * GRID
+FEATURES = _LAYERS * _CELLS  # layer by layer, each row by row
 
+_FRACTION_BITS = 16  # of a position in fixed point
+_ONE = 1 << _FRACTION_BITS
 _OCTAVE_BIAS = 0.4  # octaves; samples lie 0.75 to 1.5 pixels apart in the octave that is read
 _SHARED_ENERGY = 0.25  # of the patch's mean edge strength, added to each cell's so that flat cells stay quiet
 _QUIET = 4.0  # summed grey levels; keeps a blank patch from dividing by zero
+_BRIGHTNESS_SPAN = 4  # mean deviations that make 1, so that brightness varies about as much as edges do
 # How much each of the 2 * _CELL samples around a cell's centre counts in it.
 _TENT = (1 - np.abs(np.arange(2 * _CELL) - _CELL + 0.5) / _CELL).astype(np.float32)
 
@@ -31,8 +35,8 @@ class PatchWork(NamedTuple):
     gradient: Floats  # of one row of samples
     line: Floats  # that row, layer by layer
     bands: Floats  # the lines, pooled down each row of cells
-    cells: Floats
-    energy: Floats
+    energy: Floats  # each cell's edge strength
+    gain: Floats  # what its edges are multiplied by
 
 
 def new_patch_work() -> PatchWork:
@@ -41,8 +45,8 @@ def new_patch_work() -> PatchWork:
         gradient=np.empty((2, SIDE), np.float32),
         line=np.empty(_LAYERS * SIDE, np.float32),
         bands=np.empty((GRID, _LAYERS * SIDE), np.float32),
-        cells=np.empty((_LAYERS, GRID, GRID), np.float32),
         energy=np.empty((GRID, GRID), np.float32),
+        gain=np.empty(_CELLS, np.float32),
     )
 
 
@@ -69,10 +73,9 @@ def describe_patch(
     """The features of the square from -1 - i to 1 + i at a pose."""
     sample_patch(pyramids, picture, centre, axis * (2 / SIDE), work.patch)
     _pool_rows(work)
-    _pool_columns(work.bands, work.cells)
-    _normalise(work.cells, work.energy)
-    for place, value in enumerate(work.cells.flat):
-        features[place] = value
+    _pool_columns(work.bands, features)
+    _normalise_edges(features, work.energy, work.gain)
+    _normalise_brightness(features[_DIRECTIONS * _CELLS :])
 
 
 @borrowing_kernel
@@ -85,26 +88,28 @@ def sample_patch(pyramids: Pyramids, picture: int, centre: complex, step: comple
     pixels = pyramids.pixels[pyramids.start[octave] :]
     width, height = pyramids.width[octave], pyramids.height[octave]
     corner = centre - step * (1 + 1j) * ((len(patch) - 1) / 2)
-    # Positions are in 65536ths of a pixel, and stop one short of the last pixel, which is then a neighbour.
-    step_x, step_y = int(step.real * 65536), int(step.imag * 65536)
-    last_x, last_y = max(((width - 1) << 16) - 1, 0), max(((height - 1) << 16) - 1, 0)
+    # Positions are in fixed point, and stop just short of the last pixel, which is then a neighbour.
+    step_x, step_y = int(step.real * _ONE), int(step.imag * _ONE)
+    last_x, last_y = max((width - 1) * _ONE - 1, 0), max((height - 1) * _ONE - 1, 0)
     right, down = np.uint64(width > 1), np.uint64(width * (height > 1))
     for row in range(len(patch)):
-        free_x, free_y = int(corner.real * 65536) - row * step_y, int(corner.imag * 65536) + row * step_x
+        x, y = int(corner.real * _ONE) - row * step_y, int(corner.imag * _ONE) + row * step_x
         samples = patch[row]
+        end_x, end_y = x + len(samples) * step_x, y + len(samples) * step_y
+        inside = min(x, y, end_x, end_y) >= 0 and max(x, end_x) <= last_x and max(y, end_y) <= last_y
         for column in range(len(samples)):
-            x, y = min(max(free_x, 0), last_x), min(max(free_y, 0), last_y)
-            at = np.uint64((y >> 16) * width + (x >> 16))
-            upper = _between(np.int64(pixels[at]), np.int64(pixels[at + right]), x)
-            lower = _between(np.int64(pixels[at + down]), np.int64(pixels[at + down + right]), x)
-            samples[column] = np.float32(_between(upper, lower, y)) * np.float32(2.0**-32)
-            free_x, free_y = free_x + step_x, free_y + step_y
+            near_x, near_y = (x, y) if inside else (min(max(x, 0), last_x), min(max(y, 0), last_y))
+            at = np.uint64((near_y >> _FRACTION_BITS) * width + (near_x >> _FRACTION_BITS))
+            upper = _between(np.int64(pixels[at]), np.int64(pixels[at + right]), near_x)
+            lower = _between(np.int64(pixels[at + down]), np.int64(pixels[at + down + right]), near_x)
+            samples[column] = np.float32(_between(upper, lower, near_y)) * np.float32(1 / _ONE**2)
+            x, y = x + step_x, y + step_y
 
 
 @borrowing_kernel
 def _between(one: np.int64, other: np.int64, position: int) -> np.int64:
-    """The linear blend at a position's fraction of a pixel, in 65536ths."""
-    return (one << 16) + (other - one) * (position & 65535)
+    """The linear blend at a position's fraction of a pixel, times _ONE."""
+    return one * _ONE + (other - one) * (position & (_ONE - 1))
 
 
 @borrowing_kernel
@@ -146,32 +151,39 @@ def _pool_columns(bands: Floats, features: Floats) -> None:
                 for tap in range(2 * _CELL):
                     x = column * _CELL - _CELL // 2 + tap
                     total += _TENT[tap] * line[np.uint64(min(max(x, 0), SIDE - 1))]
-                features[layer, row, column] = total
+                features[np.uint64(layer * _CELLS + row * GRID + column)] = total
 
 
 @borrowing_kernel
-def _normalise(features: Floats, energy: Floats) -> None:
-    """Make edges relative to those around them, and brightness to the patch's mean and spread."""
-    mean_energy = mean = spread = np.float32(0)
+def _normalise_edges(features: Floats, energy: Floats, gain: Floats) -> None:
+    """Make each cell's edges relative to those in it, around it and in the whole patch."""
+    mean_energy = np.float32(0)
     for row in range(GRID):
         for column in range(GRID):
             total = np.float32(0)
             for direction in range(_DIRECTIONS):
-                total += features[direction, row, column]
+                total += features[direction * _CELLS + row * GRID + column]
             energy[row, column] = total
-            mean_energy += total / np.float32(GRID**2)
-            mean += features[_DIRECTIONS, row, column] / np.float32(GRID**2)
-    for row in range(GRID):
-        for column in range(GRID):
-            spread += abs(features[_DIRECTIONS, row, column] - mean) / np.float32(GRID**2)
+            mean_energy += total / np.float32(_CELLS)
     for row in range(GRID):
         for column in range(GRID):
             around = energy[max(row - 1, 0), column] + energy[min(row + 1, GRID - 1), column]
             around += energy[row, max(column - 1, 0)] + energy[row, min(column + 1, GRID - 1)]
-            local = (2 * energy[row, column] + around) / 6
-            gain = np.float32(1 / (local + _SHARED_ENERGY * mean_energy + _QUIET))
-            for direction in range(_DIRECTIONS):
-                features[direction, row, column] = np.sqrt(features[direction, row, column] * gain)
-            features[_DIRECTIONS, row, column] = (features[_DIRECTIONS, row, column] - mean) / (
-                4 * spread + _QUIET
-            )
+            local = (2 * energy[row, column] + around) / 6  # a mean in which the cell itself counts twice
+            gain[row * GRID + column] = 1 / (local + _SHARED_ENERGY * mean_energy + _QUIET)
+    for direction in range(_DIRECTIONS):
+        layer = features[direction * _CELLS :]
+        for cell in range(len(gain)):
+            layer[cell] = np.sqrt(layer[cell] * gain[cell])
+
+
+@borrowing_kernel
+def _normalise_brightness(cells: Floats) -> None:
+    """Make brightness relative to the patch's mean and spread."""
+    mean = spread = np.float32(0)
+    for cell in range(len(cells)):
+        mean += cells[cell] / np.float32(_CELLS)
+    for cell in range(len(cells)):
+        spread += abs(cells[cell] - mean) / np.float32(_CELLS)
+    for cell in range(len(cells)):
+        cells[cell] = (cells[cell] - mean) / (_BRIGHTNESS_SPAN * spread + _QUIET)

@@ -12,7 +12,7 @@ import numpy as np
 
 from grouping._jit import borrowing_kernel
 from grouping._random import random_below, random_unit
-from grouping._typing import Floats, Ints, Seed
+from grouping._typing import Bools, Floats, Ints, Seed
 from grouping.faces.atlas import RADIUS, TURNS, Atlas, nearest_cell, probe_offsets
 from grouping.faces.ferns import Ferns, total_vote
 from grouping.faces.gate import LEVEL, TURN, X, Y
@@ -20,6 +20,7 @@ from grouping.faces.pose import Complexes, Poses
 from grouping.sds.loop import Swarm, new_swarm, run
 
 _AGE = 4  # the column after a window's: tests passed in a row, by the agent and by those it copied
+_DRAWN, _FOUND = range(2)  # what is counted: windows of the prior, and clusters
 _IDLE = -1  # the level of an agent that found the prior used up
 
 _AGENTS = 64
@@ -37,7 +38,7 @@ class _Problem(NamedTuple):
     turns: Ints
     prior: Floats  # (n, 4) windows, each drawn once
     clusters: Poses  # room for one a window
-    counts: Ints  # windows drawn, and clusters found
+    counts: Ints  # (2,) at _DRAWN and _FOUND
 
 
 def turns_between(low: float, high: float) -> Ints:
@@ -57,7 +58,7 @@ def search_poses(
     problem = _Problem(atlas, juries, offsets, turns, prior, clusters, np.zeros(2, np.int64))
     swarm = new_swarm(_AGENTS, _AGE + 1, rng, cap=_FAMILY, diffusion=diffusion, dtype=np.float32)
     _search(problem, swarm, len(prior) * _RIPE_AGE)
-    return _merged(clusters.pick(slice(problem.counts[1])))
+    return _merged(clusters.pick(slice(problem.counts[_FOUND])))
 
 
 @borrowing_kernel
@@ -68,12 +69,12 @@ def _search(problem: _Problem, swarm: Swarm, iterations: int) -> int:
 @borrowing_kernel
 def _draw(problem: _Problem, swarm: Swarm, agents: Ints) -> None:
     for agent in agents:
-        drawn = problem.counts[0]
+        drawn = problem.counts[_DRAWN]
         swarm.hypotheses[agent, LEVEL], swarm.hypotheses[agent, _AGE] = _IDLE, 0
         if drawn < len(problem.prior):
             for column in range(_AGE):
                 swarm.hypotheses[agent, column] = problem.prior[drawn, column]
-            problem.counts[0] += 1
+            problem.counts[_DRAWN] += 1
 
 
 @borrowing_kernel
@@ -106,7 +107,7 @@ def _test(problem: _Problem, swarm: Swarm) -> None:
 @borrowing_kernel
 def _harvest(problem: _Problem, swarm: Swarm, iteration: int) -> bool:
     """Record and dismiss each ripe family. The search ends when all is drawn and nobody is active."""
-    busy = problem.counts[0] < len(problem.prior)
+    busy = problem.counts[_DRAWN] < len(problem.prior)
     for agent in range(len(swarm.active)):
         if swarm.active[agent] and swarm.hypotheses[agent, _AGE] >= _RIPE_AGE:
             _record_family(problem, swarm, swarm.family[agent])
@@ -127,19 +128,19 @@ def _record_family(problem: _Problem, swarm: Swarm, family: int) -> None:
             )
             members += 1
             swarm.active[agent] = False
-    found = problem.counts[1]
+    found = problem.counts[_FOUND]
     problem.clusters.centre[found], problem.clusters.axis[found] = centre / members, axis / members
-    problem.counts[1] += 1
+    problem.counts[_FOUND] += 1
 
 
 def _merged(clusters: Poses) -> Poses:
     """The mean pose of each set of clusters that hold the same face."""
-    clusters = clusters.pick(np.argsort(clusters.centre.imag, kind="stable"))
+    clusters = clusters.pick(clusters.centre.imag.argsort(kind="stable"))
     return clusters.pick(slice(_merge(*clusters, np.zeros(len(clusters.centre), np.bool_))))
 
 
 @borrowing_kernel
-def _merge(centre: Complexes, axis: Complexes, taken: Ints) -> int:
+def _merge(centre: Complexes, axis: Complexes, taken: Bools) -> int:
     """Merge poses, which are in order of y, into the first places of their arrays. Returns how many."""
     kept = 0
     for first in range(len(centre)):

@@ -8,9 +8,10 @@ import numpy as np
 
 from grouping._typing import Floats
 from grouping.faces.atlas import RADIUS
-from grouping.faces.cascade import WHOLE, Cascade, Fits, Layer, rough_fits, run_cascade
+from grouping.faces.cascade import WHOLE, Cascade, Fits, rough_fits, run_cascade
 from grouping.faces.ferns import Ferns
 from grouping.faces.gate import open_windows
+from grouping.faces.layers import Layer
 from grouping.faces.patches import describe
 from grouping.faces.pose import Complexes, Poses
 from grouping.faces.search import search_poses
