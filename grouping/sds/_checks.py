@@ -20,14 +20,6 @@ def shares(**values: Any) -> tuple[Floats, ...]:
         raise InputError(f"{' and '.join(values)} have shapes that do not match") from None
 
 
-def share(name: str, value: Any) -> float:
-    """`value` as a float, if it is one number in [0, 1]."""
-    (array,) = shares(**{name: value})
-    if array.ndim:
-        raise InputError(f"{name} must be one number between 0 and 1")
-    return float(array)
-
-
 def numbers(name: str, value: Any) -> Array:
     """`value` as an array, if it is a regular one of finite real numbers."""
     try:

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from grouping._jit import borrowing_kernel
-from grouping._options import as_count
+from grouping._options import as_count, as_number
 from grouping._typing import Array, Floats, Ints
-from grouping.sds._checks import share
 from grouping.sds.census import is_near
 from grouping.sds.loop import Swarm
 
@@ -57,10 +56,10 @@ class Halt:
     def limits(self) -> Limits:
         """The rules, checked, in the form that the compiled loop reads."""
         return Limits(
-            np.inf if self.activity is None else share("activity", self.activity),
-            np.inf if self.cluster is None else share("cluster", self.cluster),
+            np.inf if self.activity is None else as_number(self.activity, "activity", high=1),
+            np.inf if self.cluster is None else as_number(self.cluster, "cluster", high=1),
             np.iinfo(np.int64).max if self.stable is None else as_count(self.stable, "stable", least=2),
-            share("tolerance", self.tolerance),
+            as_number(self.tolerance, "tolerance", high=1),
         )
 
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from grouping._jit import kernel
-from grouping._options import as_count, as_generator
+from grouping._options import as_count, as_generator, as_number
 from grouping._random import random_unit
 from grouping._typing import Floats, Ints, Seed
-from grouping.sds._checks import share
 from grouping.sds.loop import Swarm, exact_copies, new_swarm, run
 
 _BACKGROUND, _OPTIMUM = 0.0, 1.0  # the two hypotheses
@@ -52,9 +51,10 @@ def simulate(
     >>> print(simulate(0.5, 0.2, iterations=200)[-1])
     0.0
     """
-    noise = _Noise(share("alpha", alpha), share("beta", beta), np.zeros(as_count(iterations, "iterations")))
+    alpha, beta = as_number(alpha, "alpha", high=1), as_number(beta, "beta", high=1)
+    noise = _Noise(alpha, beta, np.zeros(as_count(iterations, "iterations")))
     swarm = new_swarm(as_count(agents, "agents"), 1, as_generator(rng))
-    swarm.hypotheses[: round(share("start", start) * agents)] = _OPTIMUM
+    swarm.hypotheses[: round(as_number(start, "start", high=1) * agents)] = _OPTIMUM
     swarm.active[:] = True  # so that the first diffusion phase moves nobody
     _simulate(noise, swarm)
     return noise.sizes

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grouping._options import as_count
+from grouping._options import as_count, as_number
 from grouping.errors import InputError
-from grouping.sds._checks import share, shares
+from grouping.sds._checks import shares
 
 _BISECTIONS = 60  # halvings of [0, 1]: past the precision of a float
 
@@ -154,8 +154,8 @@ class Feasibility:
     n: int = 1
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "alpha", share("alpha", self.alpha))
-        object.__setattr__(self, "beta", share("beta", self.beta))
+        object.__setattr__(self, "alpha", as_number(self.alpha, "alpha", high=1))
+        object.__setattr__(self, "beta", as_number(self.beta, "beta", high=1))
         object.__setattr__(self, "n", as_count(self.n, "n"))
         object.__setattr__(self, "m", as_count(self.m, "m", most=self.n))
 
@@ -217,7 +217,10 @@ def choose_test(target_rate: float, background_rate: float, n: int) -> Feasibili
     >>> choose_test(0.4, 0.15, 16)
     Feasibility(alpha=0.935, beta=0.210, m=4, n=16, holds=True)
     """
-    rates = share("target_rate", target_rate), share("background_rate", background_rate)
+    rates = (
+        as_number(target_rate, "target_rate", high=1),
+        as_number(background_rate, "background_rate", high=1),
+    )
     alpha, beta = _pass_rates(np.array(rates), as_count(n, "n"))
     best = int(np.argmax(alpha * (2 - beta)))
     return Feasibility(alpha[best], beta[best], best + 1, n)

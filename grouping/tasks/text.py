@@ -13,11 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grouping._jit import kernel
-from grouping._options import as_count, as_generator
+from grouping._options import as_count, as_generator, as_number
 from grouping._random import random_below
 from grouping._typing import Bytes, Ints, Seed
 from grouping.errors import InputError
-from grouping.sds._checks import share
 from grouping.sds.loop import Swarm, exact_copies, new_swarm, run
 from grouping.sds.theory import Feasibility, choose_test
 
@@ -105,7 +104,8 @@ def find_text(
     needle, haystack = _letters(pattern, text)
     length, starts = len(needle), len(haystack) - len(needle) + 1
     wanted = starts if max_matches is None else as_count(max_matches, "max_matches")
-    floor = max(1, int(np.searchsorted(np.arange(length + 1) / length, share("min_score", min_score))))
+    min_score = as_number(min_score, "min_score", high=1)
+    floor = max(1, int(np.searchsorted(np.arange(length + 1) / length, min_score)))  # in letters
     rng, chance = as_generator(rng), _chance_of_agreeing(needle, haystack)
     if chance == 0:
         return []

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grouping import Locator
-from grouping.faces import atlas, cascade, ferns, gate, patches
+from grouping.faces import atlas, cascade, ferns, gate, layers, patches
 from grouping.faces.pose import Poses, fit_poses
 from grouping.faces.pyramid import build_pyramids
 from grouping.faces.search import turns_between
@@ -88,6 +88,25 @@ def test_a_step_moves_the_points_to_where_its_network_says():
     answers = naive.answers(steps, 1, patches.describe(pyramids, fit.pictures, patch)[0])
     np.testing.assert_allclose(fit.points, patch.place(answers[1:].view(complex)), atol=0.01)
     assert fit.odds[0] == pytest.approx(answers[0] * steps.weight[1], abs=0.01)
+
+
+@pytest.mark.parametrize("width", [1, 63, 64, 150, patches.FEATURES])
+def test_a_layer_of_any_width_sums_as_floats_do(width):
+    rng = np.random.default_rng(width)
+    weights = rng.integers(-128, 128, (1, 7, width), np.int8)
+    scales, inputs = rng.standard_normal((2, width), np.float32)
+    layer = layers.Layer(weights, scales[None], rng.standard_normal((1, 7), np.float32))
+    outputs = np.empty(7, np.float32)
+    layers.apply_layer(layer, 0, inputs, np.float32(-np.inf), np.empty(width, np.int16), outputs)
+    np.testing.assert_allclose(outputs, weights[0] @ (scales * inputs) + layer.biases[0], atol=0.5)
+
+
+@given(st.integers(20, 300), st.integers(20, 300), st.sampled_from([0.8, 1.0, 2.0, 2.1]))
+def test_every_level_fills_its_place_in_the_atlas(height, width, pitch):
+    octaves = build_pyramids([np.full((height, width), 9, np.uint8)]).octaves()
+    built = atlas.build_atlas(octaves, [pitch, *atlas.level_pitches((height, width), pitch * atlas.RADIUS)])
+    last = built.corner + (built.rows - 1 + atlas.REACH) * built.stride + built.columns - 1 + atlas.REACH
+    assert (built.cells[[built.corner - atlas.REACH * (built.stride + 1), last]] == 9).all()
 
 
 @given(seeds)

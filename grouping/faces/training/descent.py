@@ -14,6 +14,7 @@ _WIDTHS = (192, 64)  # units in the hidden layers
 _RATE, _WARM_UP = 0.002, 0.05  # the peak step size, and the share of the batches in which it is reached
 _DECAY = 0.1  # of the weights, times the step size, at every batch
 _MOMENTUM, _MEMORY = 0.9, 0.99  # Adam's two averages
+_TINY = 1e-12  # spares a division by zero, and keeps an unused weight's averages from slow denormal numbers
 _ROUNDING = 0.1  # target units; below this the loss on a distance is quadratic
 _ODDS_WEIGHT = 0.7  # of the loss on the verdict, beside that on the points
 
@@ -72,9 +73,7 @@ def _loss_slope(answers: Floats, batch: Batch) -> Floats:
 
 @vector_kernel
 def _adam(weights: Floats, gradient: Floats, momentum: Floats, power: Floats, rate: np.float32) -> None:
-    tiny = np.float32(
-        1e-12
-    )  # also keeps the averages of an unused weight from turning denormal, which is slow
+    tiny = np.float32(_TINY)
     for k in range(len(weights)):
         momentum[k] += np.float32(1 - _MOMENTUM) * (gradient[k] + tiny - momentum[k])
         power[k] += np.float32(1 - _MEMORY) * (gradient[k] * gradient[k] + tiny - power[k])
