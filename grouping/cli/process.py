@@ -18,6 +18,7 @@ from grouping.errors import describe
 DONE, NOTHING_FOUND, FAILED = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
+_KEPT_BYTES = 30 * 2**20  # just under the most that glibc adapts to
 _CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f]")
 _notice_token: Any = threading.Lock()  # whoever takes it says that we are compiling
 
@@ -48,6 +49,9 @@ def set_up_process(notice_token: Any = None) -> None:
     global _notice_token
     _notice_token = notice_token or _notice_token
     gc.set_threshold(200_000)  # loading numba would set off hundreds of collections that free nothing
+    bytes(
+        _KEPT_BYTES
+    )  # once glibc has freed so large a block, it stops returning each picture's to the system
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # silent
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and our matrices are tiny

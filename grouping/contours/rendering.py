@@ -61,8 +61,10 @@ def label_image(result: "Grouping", filled: bool) -> Ints:
 
 def extent(result: "Grouping") -> tuple[int, int]:
     """The picture's height and width or, for bare edgels, those of the least picture that holds them."""
+    if result.shape:
+        return result.shape
     width, height = np.ceil(result.edgels.xy.max(axis=0, initial=0) + 1).astype(int).tolist()
-    return result.shape or (height, width)
+    return height, width
 
 
 def _canvas(result: "Grouping", pixels: Bytes | None) -> Canvas:
@@ -72,5 +74,6 @@ def _canvas(result: "Grouping", pixels: Bytes | None) -> Canvas:
 
 
 def _bridges(contour: "Contour") -> list[Floats]:
-    bounds = np.flatnonzero(np.diff(contour.bridged, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.concatenate([[False], contour.bridged, [False]])
+    bounds = (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2)
     return [contour.points[start:stop] for start, stop in bounds.tolist()]

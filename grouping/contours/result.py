@@ -1,13 +1,13 @@
 """What `group_contours` returns."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from grouping._picture import as_picture
-from grouping._typing import Bools, Bytes, Floats, Ints, Point
+from grouping._typing import Array, Bools, Box, Bytes, Floats, Ints, Point
 from grouping.contours import rendering, shapes
 from grouping.contours.shapes import Circle, Ellipse, Line
 from grouping.edges.edgels import Edgels
@@ -53,7 +53,7 @@ class Contour:
     @cached_property
     def length(self) -> float:
         """Along the curve, bridges included."""
-        return float(shapes.step_lengths(self.points, self.closed).sum(dtype=np.float64)) * self.pixel_size
+        return shapes.length(self.points, self.closed) * self.pixel_size
 
     @property
     def area(self) -> float:
@@ -67,12 +67,9 @@ class Contour:
         return x * self.pixel_size, y * self.pixel_size
 
     @property
-    def box(self) -> tuple[float, float, float, float]:
+    def box(self) -> Box:
         """The upright bounding box: x, y, width, height."""
-        low = self.points.min(axis=0)
-        x, y, width, height = (
-            np.concatenate([low, self.points.max(axis=0) - low]) * self.pixel_size
-        ).tolist()
+        x, y, width, height = (value * self.pixel_size for value in shapes.box(self.points))
         return x, y, width, height
 
     @property
@@ -87,11 +84,11 @@ class Contour:
 
     def fit_circle(self) -> Circle | None:
         """The circle nearest to the seen points; None if they are straight."""
-        return shapes.fit_circle(self._measured_points)
+        return self._circle
 
     def fit_ellipse(self) -> Ellipse | None:
         """The ellipse nearest to the seen points; None if they are straight or fewer than five."""
-        return shapes.fit_ellipse(self._measured_points)
+        return None if self._circle is None else shapes.fit_ellipse(self._measured_points)
 
     def fit_line(self) -> Line | None:
         """The line nearest to the seen points; None for a single point."""
@@ -124,15 +121,22 @@ class Contour:
         }
         if fits:
             fitted = {"circle": self.fit_circle(), "ellipse": self.fit_ellipse(), "line": self.fit_line()}
-            values |= {name: shape and asdict(shape) for name, shape in fitted.items()}
+            values |= {name: shape and dict(vars(shape)) for name, shape in fitted.items()}
         return values
 
-    def to_dict(self, *, fits: bool = False) -> dict[str, Any]:
-        return self.measurements(fits=fits) | {
+    def point_arrays(self) -> dict[str, Array | None]:
+        """What `measurements` leaves out, rounded as it is written to files."""
+        return {
             "points": _rounded(self.points),
-            "bridged": self.bridged.tolist(),
+            "bridged": np.ascontiguousarray(self.bridged),
             "widths": None if self.widths is None else _rounded(self.widths),
         }
+
+    def to_dict(self, *, fits: bool = False) -> dict[str, Any]:
+        lists = {
+            name: None if array is None else array.tolist() for name, array in self.point_arrays().items()
+        }
+        return self.measurements(fits=fits) | lists
 
     def __repr__(self) -> str:
         kind = "closed" if self.closed else "open"
@@ -142,13 +146,17 @@ class Contour:
     def _area_and_centroid(self) -> tuple[float, Point]:
         return shapes.area_and_centroid(self.points, self.closed)
 
+    @cached_property
+    def _circle(self) -> Circle | None:
+        return shapes.fit_circle(self._measured_points)
+
     @property
     def _seen(self) -> Bools:
         return self.bridged if self.bridged.all() else ~self.bridged
 
     @property
     def _measured_points(self) -> Floats:
-        return self.points[self._seen].astype(np.float64) * self.pixel_size
+        return np.multiply(self.points.compress(self._seen, axis=0), self.pixel_size, dtype=np.float64)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -215,5 +223,5 @@ class Grouping:
         return encode_image(self.draw(), ".png")
 
 
-def _rounded(values: Floats) -> list[Any]:
-    return values.astype(np.float64).round(POINT_DECIMALS).tolist()
+def _rounded(values: Floats) -> Floats:
+    return np.ascontiguousarray(values, np.float64).round(POINT_DECIMALS)

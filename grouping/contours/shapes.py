@@ -1,18 +1,24 @@
-"""The geometry of one polyline: size, corners, and the circle, ellipse and line that fit it."""
+"""The geometry of one polyline: size, corners, and the circle, ellipse and line that fit it.
 
+Inside, a point is the complex number x + iy: NumPy is several times slower along the short axis of (N, 2).
+"""
+
+import cmath
 import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from grouping._typing import Floats, Ints, Point
+from grouping._typing import Array, Box, Floats, Ints, Point
 
 CORNER_TURN = math.radians(35)  # the least change of direction that counts as a corner
 CORNER_ARMS = (2, 6)  # points; the turn is measured over a short and a long arm
 CORNER_SHARPNESS = 0.6  # short-arm turn over long-arm turn: 1 at a true corner, 1/3 on any circle
 _ELLIPSE_STEPS = 4  # towards the nearest point; enough for a thousandth of a pixel near the curve
-_TINY = 1e-12 + 1e-12j  # keeps a direction defined at the ellipse's centre
+_NO_AREA = 1e-9  # square pixels; a closed curve that encloses less is a wire
+_STRAIGHT = 1e-6  # a bend below this, relative to the points' spread, is none
+_TINY = 1e-12  # keeps a direction defined at the ellipse's centre
 
 
 @dataclass(frozen=True)
@@ -45,27 +51,27 @@ class Line:
     residual: float
 
 
-def path_of(points: Floats, closed: bool) -> Floats:
-    """The points in drawing order: a closed path ends where it began."""
-    return np.concatenate([points, points[:1]]) if closed else points
-
-
-def step_lengths(points: Floats, closed: bool) -> Floats:
-    return np.hypot(*np.diff(path_of(points, closed), axis=0).T)
+def length(points: Floats, closed: bool) -> float:
+    before, after = _steps(_as_complex(points), closed)
+    return float(np.abs(after - before).sum())
 
 
 def area_and_centroid(points: Floats, closed: bool) -> tuple[float, Point]:
     """Of the enclosed region. An open curve has no area, and the centroid of a wire."""
-    origin = points[0].astype(np.float64)  # far from the origin, the shoelace sum would lose digits
-    path = path_of(points, closed) - origin
-    before, after = path[:-1], path[1:]
-    doubled = before[:, 0] * after[:, 1] - before[:, 1] * after[:, 0]
-    if closed and abs(doubled.sum()) > 1e-9:
-        return abs(float(doubled.sum())) / 2, _point(
-            origin + doubled @ (before + after) / (3 * doubled.sum())
-        )
-    steps = step_lengths(points, closed)
-    return 0.0, _point(origin + steps @ (before + after) / (2 * steps.sum() or 1))
+    z = _as_complex(points)
+    before, after = _steps(z - z[0], closed)  # far from the origin, the shoelace sum would lose digits
+    if closed:
+        doubled = (before.conj() * after).imag
+        if abs(total := float(doubled.sum())) > _NO_AREA:
+            return abs(total) / 2, _point(z[0] + doubled @ (before + after) / (3 * total))
+    steps = np.abs(after - before)
+    return 0.0, _point(z[0] + steps @ (before + after) / (2 * steps.sum() or 1))
+
+
+def box(points: Floats) -> Box:
+    x, y = points.T
+    left, top = float(x.min()), float(y.min())
+    return left, top, float(x.max()) - left, float(y.max()) - top
 
 
 def simplify(points: Floats, closed: bool, tolerance: float) -> Floats:
@@ -92,30 +98,31 @@ def fit_circle(points: Floats) -> Circle | None:
     """Taubin's fit, which unlike the plain algebraic one does not shrink a short arc. None if straight."""
     if len(points) < 3:
         return None
-    middle = points.mean(axis=0)
-    centred = points - middle
-    squares = (centred**2).sum(axis=1)
-    spread = 2 * math.sqrt(squares.mean()) or 1
-    design = np.column_stack([(squares - squares.mean()) / spread, centred])
-    bend, *slope = np.linalg.svd(design, full_matrices=False).Vh[-1]
-    if abs(bend) < 1e-6:
+    middle, z = _centred(points)
+    squares = z.real**2 + z.imag**2
+    mean_square = float(squares.sum()) / len(z)
+    spread = 2 * math.sqrt(mean_square) or 1
+    design = np.array([(squares - mean_square) / spread, z.real, z.imag])
+    bend, *slope = np.linalg.svd(design, full_matrices=False).U[:, -1].tolist()
+    if abs(bend) < _STRAIGHT:
         return None
-    center = -np.array(slope) * spread / (2 * bend)
-    distances = np.hypot(*(centred - center).T)
-    return Circle(_point(middle + center), float(distances.mean()), float(distances.std()))
+    center = -complex(*slope) * spread / (2 * bend)
+    distances = np.abs(z - center)
+    radius = float(distances.sum()) / len(z)
+    return Circle(_point(middle + center), radius, _rms(distances - radius))
 
 
 def fit_ellipse(points: Floats) -> Ellipse | None:
-    """Fitzgibbon's direct fit. None for fewer than five points, or for straight ones."""
-    if len(points) < 5 or fit_circle(points) is None:
+    """Fitzgibbon's direct fit, of points that are not straight. None for fewer than five."""
+    if len(points) < 5:
         return None
-    middle = points.mean(axis=0)
-    center, axes, angle = cv2.fitEllipseDirect((points - middle).astype(np.float32))
-    if not (np.isfinite([*center, *axes]).all() and min(axes) > 0):
+    middle, z = _centred(points)
+    (x, y), axes, angle = cv2.fitEllipseDirect(z.astype(np.complex64).view(np.float32).reshape(-1, 2))
+    if not (all(map(math.isfinite, (x, y, *axes))) and min(axes) > 0):
         return None
-    angle = (angle if axes[0] >= axes[1] else angle + 90) % 180
+    center, angle = complex(x, y), (angle if axes[0] >= axes[1] else angle + 90) % 180
     major, minor = max(axes) / 2, min(axes) / 2
-    local = (points - middle - center) @ [1, 1j] * np.exp(-1j * math.radians(angle))
+    local = (z - center) * cmath.rect(1, -math.radians(angle))
     distances = _ellipse_distances(np.abs(local.real), np.abs(local.imag), major, minor)
     return Ellipse(_point(middle + center), major, minor, angle, _rms(distances))
 
@@ -124,41 +131,55 @@ def fit_line(points: Floats) -> Line | None:
     """The line of least squared distance. None for a single point."""
     if len(points) < 2:
         return None
-    middle = points.mean(axis=0)
-    along, across = np.linalg.svd(points - middle, full_matrices=False).Vh
-    reach = (points - middle) @ along
-    if reach[0] > reach[-1]:
-        along, reach = -along, -reach
-    start, end = _point(middle + reach.min() * along), _point(middle + reach.max() * along)
-    return Line(
-        start, end, math.degrees(math.atan2(along[1], along[0])) % 180, _rms((points - middle) @ across)
-    )
+    middle, z = _centred(points)
+    angle = cmath.phase(z @ z) / 2  # squaring doubles each point's angle, so the two ends agree
+    along = cmath.rect(1, angle)
+    local = z / along
+    ends = [middle + float(reach) * along for reach in (local.real.min(), local.real.max())]
+    start, end = ends[::-1] if local[0].real > local[-1].real else ends
+    return Line(_point(start), _point(end), math.degrees(angle + math.pi) % 180, _rms(local.imag))
 
 
 def _ellipse_distances(x: Floats, y: Floats, a: float, b: float) -> Floats:
     """Distances of first-quadrant points from an upright ellipse, by way of its circles of curvature."""
-    points = x + 1j * y
-    direction = x / a + 1j * y / b + _TINY  # cosine and sine of the nearest point's parameter
+    cos, sin = x / a, y / b  # of the nearest point's parameter, once scaled to length 1
     for _ in range(_ELLIPSE_STEPS):
-        direction /= np.abs(direction)
-        cos, sin = direction.real, direction.imag
-        nearest = a * cos + 1j * b * sin
-        curvature_centre = (a * a - b * b) * (cos * cos * cos / a - 1j * sin * sin * sin / b)
-        outward = points - curvature_centre + _TINY
-        on_circle = curvature_centre + outward * np.abs((nearest - curvature_centre) / outward)
-        direction = np.maximum(on_circle.real / a, 0) + 1j * np.maximum(on_circle.imag / b, 0) + _TINY
-    return np.abs(points - nearest)
+        cos, sin = np.maximum(cos, _TINY), np.maximum(sin, _TINY)
+        size = np.hypot(cos, sin)
+        cos, sin = cos / size, sin / size
+        near_x, near_y = a * cos, b * sin
+        centre_x, centre_y = (a - b * b / a) * cos * cos * cos, (b - a * a / b) * sin * sin * sin
+        out_x, out_y = x - centre_x, y - centre_y
+        stretch = np.hypot(near_x - centre_x, near_y - centre_y) / (np.hypot(out_x, out_y) + _TINY)
+        cos, sin = (centre_x + out_x * stretch) / a, (centre_y + out_y * stretch) / b
+    return np.hypot(x - near_x, y - near_y)
 
 
 def _turns(points: Floats, arm: int) -> Floats:
     """The angle at each point between the chords to `arm` points before and after, wrapping round."""
-    z = points @ [1, 1j]
+    z = _as_complex(points)
     return np.abs(np.angle((np.roll(z, -arm) - z) * np.conj(z - np.roll(z, arm))))
 
 
+def _as_complex(points: Floats) -> Array:
+    return np.ascontiguousarray(points, np.float64).view(np.complex128)[:, 0]
+
+
+def _centred(points: Floats) -> tuple[complex, Array]:
+    """The points' mean, and the points relative to it."""
+    z = _as_complex(points)
+    middle = complex(z.sum()) / len(z)
+    return middle, z - middle
+
+
+def _steps(z: Array, closed: bool) -> tuple[Array, Array]:
+    """Where each step along the curve starts, and where it ends."""
+    return (z, np.concatenate([z[1:], z[:1]])) if closed else (z[:-1], z[1:])
+
+
 def _rms(values: Floats) -> float:
-    return math.sqrt(np.mean(values**2))
+    return math.sqrt(values @ values / len(values))
 
 
-def _point(xy: Floats) -> Point:
-    return float(xy[0]), float(xy[1])
+def _point(z: complex) -> Point:
+    return float(z.real), float(z.imag)

@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+import orjson
+
 from grouping._typing import Bytes
 
 JSON_FORMAT = 1
@@ -36,9 +38,18 @@ def to_json(report: Report) -> bytes:
     height, width = report.shape
     record = {"format": JSON_FORMAT, "image": report.name, "width": width, "height": height, **report.context}
     if report.kind == "contours":
-        record |= report.result.to_dict(fits=report.fits)
-    else:
-        record[report.kind] = [item.to_dict() for item in report.items]
+        return _with_contours(record, report)
+    record[report.kind] = [item.to_dict() for item in report.items]
     if not report.items and (rejected := getattr(report.result, "best_rejected", None)):
         record["best_rejected"] = rejected.to_dict()
     return json.dumps(record, separators=(",", ":"), allow_nan=False).encode() + b"\n"
+
+
+def _with_contours(record: dict[str, Any], report: Report) -> bytes:
+    """orjson writes the many points straight from their arrays, but cannot escape a name to ASCII."""
+    record = record | {
+        "image": orjson.Fragment(json.dumps(report.name)),
+        "pixel_size": report.result.pixel_size,
+        "contours": [each.measurements(fits=report.fits) | each.point_arrays() for each in report.items],
+    }
+    return orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)

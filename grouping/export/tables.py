@@ -8,6 +8,7 @@ from typing import Any
 from grouping.export.report import Report
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_PARTS = ("x", "y", "width", "height")  # of a point or a box
 _DIGITS = 9  # significant; a thousandth of a pixel in the largest picture
 
 # fmt: off
@@ -68,9 +69,12 @@ def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested values under joined names: ``circle_center_x``."""
     flat: dict[str, Any] = {}
     for name, value in values.items():
-        if isinstance(value, list | tuple):
-            value = dict(zip(("x", "y", "width", "height"), value, strict=False))
-        flat |= _flat(value, f"{prefix}{name}_") if isinstance(value, dict) else {prefix + name: value}
+        if isinstance(value, dict):
+            flat |= _flat(value, f"{prefix}{name}_")
+        elif isinstance(value, list | tuple):
+            flat |= {f"{prefix}{name}_{part}": each for part, each in zip(_PARTS, value, strict=False)}
+        else:
+            flat[prefix + name] = value
     return flat
 
 

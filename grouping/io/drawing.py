@@ -17,10 +17,10 @@ BLANK_SIDE = 800  # pixels; the longer side of a canvas with no picture
 PIXELS_PER_PEN = 800  # of the picture's mean side, for each pixel of line width beyond the first
 
 _SHIFT = 4  # bits of fraction in OpenCV's drawing coordinates
+_STRAYING = 0.15  # of a line's width; how far it may lie from its points
 _GOLDEN = 0.618034  # of a turn between hues, so that no few neighbours look alike
-PALETTE = np.rint([colorsys.hsv_to_rgb((0.33 + n * _GOLDEN) % 1, 0.7, 255) for n in range(21)]).astype(
-    np.uint8
-)
+_HUES = (0.33 + _GOLDEN * np.arange(21)) % 1  # from green
+PALETTE = np.rint([colorsys.hsv_to_rgb(hue, 0.7, 255) for hue in _HUES]).astype(np.uint8)
 
 
 def colour_of(index: int) -> Colour:
@@ -54,7 +54,9 @@ class Canvas:
     def lines(
         self, paths: Sequence[Floats], colour: Colour, *, closed: bool = False, bold: bool = False
     ) -> None:
-        fixed = [self._fixed(path) for path in paths]
+        # OpenCV draws each step of a thick line as a polygon with round ends, so few steps are far faster.
+        tolerance = _STRAYING * self.pen * 2**_SHIFT
+        fixed = [cv2.approxPolyDP(self._fixed(path), tolerance, closed) for path in paths]
         cv2.polylines(self.pixels, fixed, closed, colour, self.pen + bold, cv2.LINE_AA, _SHIFT)
 
     def dots(self, points: Floats, colour: Colour, radius: float = 2.0) -> None:
