@@ -4,12 +4,12 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from grouping._options import as_count
 from grouping._typing import Array, FilePath
@@ -18,6 +18,7 @@ from grouping.io.folders import find_images
 from grouping.io.images import read_image
 
 Item = TypeVar("Item")
+Task = Callable[[Path, Path], Any]  # takes a file, and the folder that its path is relative to
 
 TASKS_PER_JOB = 4  # submitted ahead: enough to keep workers busy, few enough to bound memory
 
@@ -37,6 +38,14 @@ class Outcome:
             return value.to_dict() if hasattr(value, "to_dict") else value
 
         return {"path": str(self.path), "result": plain(self.result), "error": self.error}
+
+
+class _Sent(NamedTuple):
+    """A file's call, handed to an executor."""
+
+    file: Path
+    call: Callable[[], Outcome]
+    future: Future[Outcome]
 
 
 def run_batch(
@@ -80,36 +89,33 @@ def run_batch(
 
 
 def outcomes_in_order(
-    task: Callable[[Path, Path], Any], files: Sequence[Path], executor: Executor | None, jobs: int
+    task: Task, files: Sequence[Path], executor: Executor | None, jobs: int
 ) -> Iterator[Outcome]:
-    """Run ``task(file, this working folder)`` for each file, on the executor or else right here."""
+    """Run the task for each file, on the executor or else right here."""
     folder = Path.cwd()  # a worker elsewhere has its own
+    calls = ((file, partial(attempt, partial(task, file, folder), file, folder)) for file in files)
     if executor is None:
-        yield from (attempt(task, file, folder) for file in files)
+        yield from (call() for _, call in calls)
         return
-    waiting: deque[tuple[Path, Future[Outcome]]] = deque()
+    waiting: deque[_Sent] = deque()
     try:
-        for file in files:
-            waiting.append((file, _submit(executor, partial(attempt, task, file, folder))))
+        for file, call in calls:
+            waiting.append(_Sent(file, call, _submit(executor, call)))
             if len(waiting) >= TASKS_PER_JOB * jobs:
-                yield _collect(*waiting.popleft())
+                yield _collect_first(waiting, executor)
         while waiting:
-            yield _collect(*waiting.popleft())
+            yield _collect_first(waiting, executor)
     finally:
-        for _, future in waiting:
-            future.cancel()
+        for sent in waiting:
+            sent.future.cancel()
 
 
-def attempt(task: Callable[[Path, Path], Any], file: Path, folder: Path) -> Outcome:
+def attempt(call: Callable[[], Any], file: Path, folder: Path = Path()) -> Outcome:
+    """The call's result, or its error with the file's name before it, once."""
     try:
-        return Outcome(file, task(file, folder))
+        return Outcome(file, call())
     except Exception as error:
-        return failure(file, describe(error).removeprefix(f"{folder / file}: "))
-
-
-def failure(file: Path, cause: str) -> Outcome:
-    """The outcome of a file that failed, with its name before the cause, once."""
-    return Outcome(file, error=f"{file}: {cause.removeprefix(f'{file}: ')}")
+        return _failure(file, describe(error).removeprefix(f"{folder / file}: "))
 
 
 def core_count() -> int:
@@ -139,8 +145,20 @@ def _submit(executor: Executor, call: Callable[[], Outcome]) -> Future[Outcome]:
         return failed
 
 
-def _collect(file: Path, future: Future[Outcome]) -> Outcome:
+def _collect_first(waiting: deque[_Sent], executor: Executor) -> Outcome:
+    """A worker that dies takes all waiting files with it. Each then gets a second try, alone."""
     try:
-        return future.result()
-    except Exception as error:  # the worker died, or the task could not be sent to it
-        return failure(file, describe(error))
+        if isinstance(waiting[0].future.exception(), BrokenExecutor):
+            wait([sent.future for sent in waiting])
+            waiting[0] = waiting[0]._replace(future=_submit(executor, waiting[0].call))
+        outcome = waiting[0].future.result()
+    except BrokenExecutor:
+        outcome = _failure(waiting[0].file, "a worker process died; the system may have run out of memory")
+    except Exception as error:  # the task could not be sent, or its result could not be sent back
+        outcome = _failure(waiting[0].file, describe(error))
+    waiting.popleft()
+    return outcome
+
+
+def _failure(file: Path, cause: str) -> Outcome:
+    return Outcome(file, error=f"{file}: {cause.removeprefix(f'{file}: ')}")

@@ -7,9 +7,10 @@ from typing import Any
 
 import grouping
 from grouping.cli.arguments import given
+from grouping.cli.job import Finding, read_source
 from grouping.cli.outputs import stored_file_target
 from grouping.cli.process import DONE, printable, progress_bar, start_compiler
-from grouping.cli.running import Finding, read_source, run_job
+from grouping.cli.running import run_job
 from grouping.contours.rendering import extent
 from grouping.errors import InputError
 from grouping.export.report import Report
@@ -41,15 +42,17 @@ class ContourJob:
 
 
 def group(name: str, args: argparse.Namespace) -> int:
-    options = given(args, "mode", "scale", "model", "region", "close_at_frame", "pixel_size")
+    options = given(args, "mode", "scale", "region", "close_at_frame", "pixel_size")
     options |= given(args, "min_saliency", "min_length", "closed", "max_contours")
     options |= {"rng": args.seed, "record": args.animate is not None}
     also_read = []
     if args.mask:
-        options["mask"] = read_source(args.mask, Path(), page=1).image
+        options["mask"] = read_source(args.mask).image
         also_read.append(args.mask)
-    if args.model and Path(args.model).is_file():
-        options["model"] = Path(args.model).absolute()
+    if args.model:
+        start_compiler()
+        options["model"] = grouping.ContourModel.load(args.model)
+        also_read.append(Path(args.model))
     return run_job(name, ContourJob(options, args.page, args.fits, args.unit), args, also_read)
 
 
@@ -65,8 +68,8 @@ def train(args: argparse.Namespace) -> int:
     start_compiler()
     with progress_bar() as progress:
         model = grouping.fit_contour_model(
-            (read_source(path, Path(), args.page).picture for path in images),
-            (read_source(masks[path.stem], Path(), args.page).image for path in images),
+            (read_source(path, page=args.page).picture for path in images),
+            (read_source(masks[path.stem], page=args.page).image for path in images),
             mode=args.mode,
             progress=progress,
             rng=args.seed,

@@ -11,9 +11,10 @@ import numpy as np
 import grouping
 from grouping._picture import Picture
 from grouping.cli.arguments import given
+from grouping.cli.job import Finding, read_source
 from grouping.cli.outputs import stored_file_target
 from grouping.cli.process import DONE, printable, progress_bar, say, start_compiler
-from grouping.cli.running import Finding, read_source, run_job
+from grouping.cli.running import run_job
 from grouping.cli.videos import follow_video
 from grouping.errors import InputError
 from grouping.export.report import Report
@@ -106,6 +107,7 @@ def locate(name: str, args: argparse.Namespace) -> int:
     target = Path(args.target)
     options = given(args, "angles", "min_score") | {"rng": args.seed}
     job: TemplateJob | FaceJob
+    _refuse_options(args, TRAINING_OPTIONS, "is only for --train")
     if len(args.inputs) == 1:
         check_file_size(args.inputs[0], args.page)  # before any wait for the compiler
     if args.target in REGIONS or (_is_stored(target) and stored_kind(target) != "template"):
@@ -142,7 +144,7 @@ def _face_job(args: argparse.Namespace, options: dict[str, Any]) -> FaceJob:
 
 
 def _template_job(args: argparse.Namespace, files: list[Path], options: dict[str, Any]) -> TemplateJob:
-    _refuse_options(args, ("min_eye_distance", *TRAINING_OPTIONS), "is not for templates")
+    _refuse_options(args, ("min_eye_distance",), "is not for templates")
     if not files:
         raise InputError(f"{args.target}: no templates there")
     if len(files) > 1:
@@ -161,8 +163,8 @@ def _template(file: Path, args: argparse.Namespace) -> Any:
         _refuse_options(args, ("mask", "origin"), "cannot change a saved template")
         start_compiler()
         return grouping.Template.load(file)
-    image, _, context = read_source(file, Path(), page=1)
-    mask = read_source(args.mask, Path(), page=1).image if args.mask else None
+    image, _, context = read_source(file)
+    mask = read_source(args.mask).image if args.mask else None
     if context:
         say(f"{file}: used page 1 of {context['pages']} as the template")
     start_compiler()

@@ -7,9 +7,10 @@ from typing import Any
 
 from grouping._picture import as_picture
 from grouping.batch import with_progress
+from grouping.cli.job import Product
 from grouping.cli.outputs import VIDEO_FORMATS, Targets
 from grouping.cli.process import printable, start_compiler
-from grouping.cli.running import Product, Streams, encode, streaming
+from grouping.cli.streams import Streams, encode, streaming
 from grouping.cli.summaries import MOST_ROWS, aligned
 from grouping.export.pictures import overlay
 from grouping.io.video import Video, writing_video

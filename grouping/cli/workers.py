@@ -5,66 +5,97 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import cv2
 
-from grouping.batch import core_count
+from grouping.batch import Outcome, Task, core_count, outcomes_in_order
 from grouping.cli.process import FAILED, set_up_process, shared_notice
 from grouping.errors import InputError
+from grouping.io.images import STANDARD_INPUT
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
 
+_own_task: Task  # in a worker process
+
 
 @contextmanager
-def workers(files: int, jobs: int | None, scheduler: str | None) -> Iterator[tuple[Executor | None, int]]:
-    """Yield an executor, or None to work in this process; and how many tasks it runs at once."""
+def working(
+    task: Task, files: Sequence[Path], jobs: int | None, scheduler: str | None
+) -> Iterator[Iterator[Outcome]]:
+    """Yield the task's outcomes for the files, in order."""
     cores = jobs or core_count()
     cv2.setNumThreads(cores)
-    if scheduler:
+    piped = Path(STANDARD_INPUT) in files  # only this process can read it
+    if scheduler and not piped:
         with _cluster(scheduler) as client:
-            yield client.get_executor(pure=False), jobs or sum(client.nthreads().values())
-    elif min(cores, files) > 1:
-        with _processes(min(cores, files), threads=max(1, cores // files)) as pool:
-            yield pool, cores
+            executor = client.get_executor(pure=False)
+            yield outcomes_in_order(task, files, executor, jobs or sum(client.nthreads().values()))
+    elif min(cores, len(files)) > 1 and not piped:
+        with _Processes(task, min(cores, len(files)), threads=max(1, cores // len(files))) as executor:
+            yield outcomes_in_order(_run_own_task, files, executor, cores)
     else:
-        yield None, 1
+        yield outcomes_in_order(task, files, None, 1)
 
 
-@contextmanager
-def _processes(count: int, threads: int) -> Iterator[Executor]:
-    """Processes, because writing JSON and tables holds the GIL. They write no file, so may be killed."""
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
+class _Processes(Executor):
+    """Worker processes that are replaced if one dies. Threads would wait for the GIL to write JSON.
 
-    # A fork spares each worker the imports. It is safe on Linux once OpenCV's threads have ended.
-    cv2.setNumThreads(1)
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(count, context, _start_worker, (threads, shared_notice(context.Lock())))
-    try:
+    Each is given the task once, so that it keeps what a template or a model prepares on first use.
+    """
+
+    def __init__(self, task: Task, count: int, threads: int) -> None:
+        import multiprocessing
+
+        # A fork spares each worker the imports. It is safe on Linux once OpenCV's threads have ended.
+        cv2.setNumThreads(1)
+        self._context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self._count, self._setup = count, (task, threads, shared_notice(self._context.Lock()))
+        self._start()
+
+    def submit(self, *call: Any, **options: Any) -> Future[Any]:
+        try:
+            return self._pool.submit(*call, **options)
+        except BrokenExecutor:
+            self.shutdown()
+            self._start()
+            return self._pool.submit(*call, **options)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        for worker in self._context.active_children():
+            worker.kill()  # they write no file
+        self._pool.shutdown(wait, cancel_futures=cancel_futures)
+
+    def _start(self) -> None:
+        from concurrent.futures import ProcessPoolExecutor
+
+        self._pool = ProcessPoolExecutor(self._count, self._context, _start_worker, self._setup)
         # Workers inherit deafness to Ctrl-C if they start now, and so print no traceback of their own.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        for _ in range(count):
-            pool.submit(int)
+        for _ in range(self._count):
+            self._pool.submit(int)
         signal.signal(signal.SIGINT, handler)
-        yield pool
-    finally:
-        for worker in multiprocessing.active_children():
-            worker.kill()
-        pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(threads: int, notice_token: Any) -> None:
+def _run_own_task(file: Path, folder: Path) -> Any:
+    return _own_task(file, folder)
+
+
+def _start_worker(task: Task, threads: int, notice_token: Any) -> None:
     from multiprocessing import parent_process
 
     def end_with_parent() -> None:
         parent_process().join()  # type: ignore[union-attr]
         os._exit(FAILED)
 
+    global _own_task
+    _own_task = task
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # with which a broken pool ends its other workers
     threading.Thread(target=end_with_parent, daemon=True).start()
     set_up_process(notice_token)
     cv2.setNumThreads(threads)

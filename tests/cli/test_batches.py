@@ -11,7 +11,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from grouping import InputError
+from grouping import ContourModel, InputError
+from grouping.cli import workers
+from grouping.cli.contour_job import ContourJob
 from grouping.errors import OutputError
 from tests.scenes import washer_and_square
 
@@ -82,12 +84,37 @@ def test_workers_keep_the_order_and_go_on_after_a_bad_file(start, contours):
         assert [row["image"] for row in csv.DictReader(file)] == np.repeat(names[:2] + names[3:], 4).tolist()
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_killed_worker_costs_only_the_file_that_kills_it_again(contours, monkeypatch):
+    names = [f"in/{number:02}.png" for number in range(24)]
+    draw(*names)
+    serial = contours("in", "--json").out.splitlines()
+    analyse, fatal = ContourJob.analyse, names.index("in/03.png")
+
+    def dying(job, file, folder):
+        first_try = file.name == "17.png" and not Path("tried").exists()
+        if first_try:
+            Path("tried").touch()
+        if first_try or file.name == "03.png":
+            os.kill(os.getpid(), signal.SIGKILL)
+        return analyse(job, file, folder)
+
+    monkeypatch.setattr(ContourJob, "analyse", dying)
+    monkeypatch.setattr(workers, "set_up_process", lambda token: None)  # pytest has replaced stdout
+    run = contours("in", "--json", "--jobs", 2)
+    assert run.out.splitlines() == serial[:fatal] + serial[fatal + 1 :] and Path("tried").exists()
+    assert run.status == 2 and run.err.count("\n") == 1 and "in/03.png: a worker process died" in run.err
+
+
 def test_no_output_may_be_an_input_or_hold_several_pictures(contours):
     Path("link.png").symlink_to("coins.png")
     with pytest.raises(OutputError, match="is an input"):
         contours("coins.png", "-o", "link.png")
     with pytest.raises(OutputError, match="is an input"):
         contours("patch.png", "--mask", "coins.png", "-o", "coins.png")
+    ContourModel.load("generated").save("model.json")
+    with pytest.raises(OutputError, match="is an input"):
+        contours("patch.png", "--model", "model.json", "-o", "model.json")
     with pytest.raises(InputError, match="-o FOLDER"):
         contours("coins.png", "patch.png", "-o", "both.svg")
 
