@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from grouping import clm as clm
     from grouping import matching as matching
     from grouping import sds as sds
+    from grouping import tasks as tasks
     from grouping.batch import run_batch as run_batch
     from grouping.contours.group import group_contours as group_contours
     from grouping.contours.learning import fit_contour_model as fit_contour_model

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from grouping._options import as_count
 from grouping._typing import Array, FilePath
-from grouping.errors import describe
+from grouping.errors import InputError, describe
 from grouping.io.folders import find_images
 from grouping.io.images import read_image
 
@@ -78,6 +78,10 @@ def run_batch(
     coins.png True
     missing.png False
     """
+    if not callable(function):
+        raise InputError(f"the function comes first, and then the paths; not {type(function).__name__}")
+    if not isinstance(executor, Executor | None):
+        raise InputError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
     workers = core_count() if jobs is None else as_count(jobs, "jobs")
     files = find_images([paths] if isinstance(paths, str | os.PathLike) else paths)
 

@@ -66,7 +66,9 @@ print(sorted({{"numba", "cv2", "numpy"}} & set(sys.modules)))""")
 
 
 def test_every_export_loads():
-    assert {"group_contours", "locate", "locate_faces", "Tracker", "clm", "sds"} <= set(dir(grouping))
+    assert {"group_contours", "locate", "locate_faces", "Tracker", "clm", "sds", "tasks"} <= set(
+        dir(grouping)
+    )
     for name in grouping.__all__:
         assert getattr(grouping, name).__doc__, name
     with pytest.raises(AttributeError):

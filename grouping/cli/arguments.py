@@ -41,6 +41,12 @@ count = _number(int, lambda value: value >= 1, "a whole number of 1 or more")
 seed = _number(int, lambda value: value >= 0, "a whole number of 0 or more")
 
 
+def _gif(text: str) -> Path:
+    if not text.lower().endswith(".gif"):
+        raise argparse.ArgumentTypeError(f"must end in .gif, not {text!r}")
+    return Path(text)
+
+
 def add_region(group: Any) -> None:
     group.add_argument(
         "--region", type=real, nargs=4, metavar=("X", "Y", "W", "H"), help="look only in this box"
@@ -52,9 +58,9 @@ def add_shared(parser: Parser, endings: str) -> Any:
     output = parser.add_argument_group("output")
     add = output.add_argument
     add("-o", "--output", action="append", default=[], metavar="PATH", help=f"a folder, or a file: {endings}")
-    add("--formats", default="png,json", metavar="LIST", help="what a folder gets for each input (png,json)")
+    add("--formats", metavar="LIST", help="what a folder gets for each input (png,json)")
     add("--json", action="store_true", help="print a JSON line for each image; write only what -o asks for")
-    add("--animate", type=Path, metavar="GIF", help="record the run as an animation")
+    add("--animate", type=_gif, metavar="GIF", help="record the run as an animation")
 
     add = parser.add_argument_group("running").add_argument
     add("--page", type=count, default=1, metavar="N", help="the page of a multi-page file (1)")

@@ -46,7 +46,7 @@ def parser() -> arguments.Parser:
     modes = "outlines (edges), centre lines of strokes (lines), or another detector's output (edge-map)"
     add("--mode", choices=("edges", "lines", "edge-map"), default="edges", help=modes)
     add("--scale", type=arguments.positive, help="image pixels to a working pixel (chosen from the picture)")
-    add("--model", help="a shipped model's name, or a file from --train")
+    add("--model", help="photos (the default), generated, or a file from --train")
     add(
         "--train",
         type=Path,
@@ -57,11 +57,17 @@ def parser() -> arguments.Parser:
     add("--mask", type=Path, metavar="IMAGE", help="look only where this image is white")
     add("--close-at-frame", action="store_true", help="close outlines that the frame cuts, along it")
 
-    add = made.add_argument_group("keeping and measuring").add_argument
-    add("--min-saliency", type=arguments.share, metavar="S", help="0 keeps all (what a person would draw)")
+    keeping = made.add_argument_group("keeping and measuring")
+    add, add_either = keeping.add_argument, keeping.add_mutually_exclusive_group().add_argument
+    add(
+        "--min-saliency",
+        type=arguments.share,
+        metavar="S",
+        help="from 0, which keeps all, to 1; the default keeps what a person would draw",
+    )
     add("--min-length", type=arguments.not_negative, metavar="L", help="in the unit of --pixel-size")
-    add("--closed", action="store_const", const=True, help="keep only closed contours")
-    add("--open", action="store_const", const=False, dest="closed", help="keep only open contours")
+    add_either("--closed", action="store_const", const=True, help="keep only closed contours")
+    add_either("--open", action="store_const", const=False, dest="closed", help="keep only open contours")
     add("--max-contours", type=arguments.count, metavar="N", help="keep only the N most salient")
     add(
         "--pixel-size",

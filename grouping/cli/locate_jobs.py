@@ -107,7 +107,7 @@ def locate(name: str, args: argparse.Namespace) -> int:
     target = Path(args.target)
     options = given(args, "angles", "min_score") | {"rng": args.seed}
     job: TemplateJob | FaceJob
-    _refuse_options(args, TRAINING_OPTIONS, "is only for --train")
+    _check_arguments(args)
     if len(args.inputs) == 1:
         check_file_size(args.inputs[0], args.page)  # before any wait for the compiler
     if args.target in REGIONS or (_is_stored(target) and stored_kind(target) != "template"):
@@ -134,6 +134,18 @@ def train(args: argparse.Namespace) -> int:
     model.save(target)
     print(printable(f"Wrote {target}. Use it as: sds-locate {target} IMAGE"))
     return DONE
+
+
+def _check_arguments(args: argparse.Namespace) -> None:
+    """Refuse now what would otherwise be blamed on each image in turn."""
+    _refuse_options(args, TRAINING_OPTIONS, "is only for --train")
+    for name, (low, high) in given(args, "angles", "scales").items():
+        if low > high:
+            raise InputError(f"--{name} takes the lower number first, not {low:g} {high:g}")
+    if args.target not in (*REGIONS, STANDARD_INPUT) and not Path(args.target).exists():
+        raise InputError(
+            f"{args.target}: no such file or directory; give a template, or face, eyes or mouth, first"
+        )
 
 
 def _face_job(args: argparse.Namespace, options: dict[str, Any]) -> FaceJob:

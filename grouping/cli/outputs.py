@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grouping.errors import InputError, OutputError
-from grouping.export.formats import WRITERS, format_of
+from grouping.export.formats import ENDINGS, WRITERS, format_of
 from grouping.io.files import write_bytes
 from grouping.io.images import STANDARD_INPUT, is_drawing
 from grouping.io.video import CODECS, is_video
@@ -40,13 +40,12 @@ class Outputs:
         several = len(args.inputs) > 1 or args.inputs[0].is_dir()
         self._word, self._crops = word, getattr(args, "crops", None)
         self._inputs = _identities([*files, *also_read])
-        self._formats = [name.strip().lower().lstrip(".") for name in args.formats.split(",")]
-        for name in set(self._formats) - {*WRITERS, *VIDEO_FORMATS}:
-            raise InputError(f"--formats: unknown format {name!r}; choose from {', '.join(WRITERS)}, mp4")
-
+        self._formats = _folder_formats(args.formats, files)
         self.folders, named = _sorted_out(args.output)
         if not args.output and not args.json:
             self.folders = [RESULTS_FOLDER if several else Path()]
+        if args.formats and not self.folders:
+            raise InputError("--formats says what a folder gets: add -o FOLDER")
         self.joined = {path: name for path, name in named.items() if name in JOINED_FORMATS}
         self._single = {path: name for path, name in named.items() if name not in JOINED_FORMATS}
         self._single |= {args.animate: "gif"} if args.animate else {}
@@ -84,9 +83,8 @@ class Outputs:
             if several:
                 raise InputError(f"{path} holds one input's result: for several, use -o FOLDER and --formats")
             if is_video(files[0]) != (name in VIDEO_FORMATS) and name != "json":
-                raise InputError(
-                    f"{path}: a{' video' if is_video(files[0]) else 'n image'} gives no such file"
-                )
+                source = "a video" if is_video(files[0]) else "an image"
+                raise InputError(f"{path}: {source} gives no such file")
         if resuming and self.joined:
             raise InputError(
                 f"--skip-existing would leave the skipped inputs out of {next(iter(self.joined))}"
@@ -127,6 +125,15 @@ def stored_file_target(names: Sequence[str | Path], inputs: Sequence[Path]) -> P
     return Path(names[0])
 
 
+def _folder_formats(given: str | None, files: Sequence[Path]) -> list[str]:
+    formats = [name.strip().lower().lstrip(".") for name in (given or "png,json").split(",")]
+    for name in set(formats) - {*WRITERS, *VIDEO_FORMATS}:
+        raise InputError(f"--formats: unknown format {name!r}; choose from {', '.join(WRITERS)}, mp4")
+    if WRITERS.keys().isdisjoint(formats) and not all(map(is_video, files)):
+        raise InputError(f"--formats {given} is only for videos; add a format for the images")
+    return formats
+
+
 def _identities(paths: Sequence[Path]) -> set[tuple[int, int]]:
     """What tells these files apart from all others, under any of their names."""
     return {identity for path in paths if (identity := _identity(path))}
@@ -143,14 +150,14 @@ def _sorted_out(names: Sequence[str]) -> tuple[list[Path], Targets]:
     files: Targets = {}
     for name in names:
         path = Path(name)
-        if name == "-":
-            raise InputError("-o names a file or a folder; --json prints the result")
+        if name == "-" or path.is_char_device() or path.is_fifo():
+            raise InputError(f"-o names a file or a folder, not {name}; --json prints the result")
         if name.endswith(("/", os.sep)) or path.is_dir() or not path.suffix[1:2].isalpha():
             folders.append(path)
         elif format_name := path.suffix.lower()[1:] if path.suffix.lower() in CODECS else format_of(path):
             files[path] = format_name
         else:
-            raise InputError(f"{name}: end it in .{', .'.join(WRITERS)} or .mp4, or in / for a folder")
+            raise InputError(f"{name}: end it in {ENDINGS}; in .mp4 for a video; or in / for a folder")
     return folders, files
 
 

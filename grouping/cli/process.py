@@ -93,7 +93,9 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
     from tqdm import tqdm
 
     style = "Training {percentage:3.0f}% |{bar}| {elapsed}<{remaining}"
-    with tqdm(total=1, bar_format=style, mininterval=0.1 if sys.stderr.isatty() else 10) as bar:
+    interval = 0.1 if sys.stderr.isatty() else 10  # seconds
+    # The delay keeps the bar from standing before an error in the inputs.
+    with tqdm(total=1, bar_format=style, mininterval=interval, delay=0.1) as bar:
 
         def advance(done: int, total: int) -> None:
             bar.total = total

@@ -63,7 +63,9 @@ def _input_files(args: argparse.Namespace, with_videos: bool) -> list[Path]:
     if len(files) > 1:  # an annotated video carries no mark, so is known by its name
         files = [file for file in files if not (is_video(file) and file.stem.endswith(".matches"))]
     if not files:
-        raise InputError(f"{', '.join(map(str, args.inputs))}: no pictures there, other than earlier results")
+        raise InputError(
+            f"{', '.join(map(str, args.inputs))}: no pictures there (earlier results do not count)"
+        )
     return files
 
 

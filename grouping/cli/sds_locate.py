@@ -83,7 +83,7 @@ def parser() -> arguments.Parser:
         "--min-eye-distance",
         type=arguments.positive,
         metavar="PX",
-        help="of the smallest face: down to 10 (20)",
+        help="of the smallest face; 10 finds small ones (20)",
     )
     add(
         "--train",

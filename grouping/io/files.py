@@ -10,9 +10,16 @@ from grouping._typing import FilePath
 from grouping.errors import GroupingError, InputError, OutputError
 
 
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"the path must be a str or a Path, not {type(path).__name__}")
+    return Path(path)
+
+
 @contextmanager
 def reading(path: FilePath) -> Iterator[None]:
     """Turn the system's errors about `path` into an `InputError`."""
+    as_path(path)
     try:
         yield
     except OSError as error:
@@ -22,7 +29,7 @@ def reading(path: FilePath) -> Iterator[None]:
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a hidden name to write to. It becomes `path` if the block ends well, and is removed if not."""
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(as_path(path)))
     draft = target.with_name(f".{secrets.token_hex(8)}.part{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

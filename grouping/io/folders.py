@@ -6,28 +6,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from grouping._typing import FilePath
+from grouping.io.files import as_path
 from grouping.io.headers import read_header
 from grouping.io.images import is_drawing
 
 # Those that we cannot decode are listed too, so that they are reported and not passed over.
-IMAGE_ENDINGS = frozenset(
-    {
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".heic",
-        ".heif",
-        ".jp2",
-        ".jpeg",
-        ".jpg",
-        ".jxl",
-        ".png",
-        ".tif",
-        ".tiff",
-        ".webp",
-    }
-    | {".pam", ".pbm", ".pfm", ".pgm", ".pnm", ".ppm"}
-)
+# fmt: off
+IMAGE_ENDINGS = frozenset({
+    ".avif", ".bmp", ".gif", ".heic", ".heif", ".jp2", ".jpeg", ".jpg", ".jxl", ".pam", ".pbm", ".pfm",
+    ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp",
+})
+# fmt: on
 
 
 def find_images(
@@ -37,7 +26,7 @@ def find_images(
 
     Hidden files, the folders in `skip` and our own overlays are left out; a lone file is always taken.
     """
-    given = [Path(path) for path in paths]
+    given = [as_path(path) for path in paths]
     skipped = {folder.resolve() for folder in skip}
     found = [file for path in given for file in (_walk(path, endings, skipped) if path.is_dir() else [path])]
     return found if found == given[:1] else [file for file in found if not is_drawing(file)]

@@ -11,12 +11,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from grouping._options import as_count
 from grouping._picture import check_size, swap_red_and_blue
 from grouping._typing import Array, FilePath
 from grouping.errors import InputError, OutputError
 from grouping.io import tiff
-from grouping.io.files import reading
+from grouping.io.files import as_path, reading
 from grouping.io.headers import Header, foreign_format, read_header
+from grouping.io.video import is_video
 
 STANDARD_INPUT = "-"
 
@@ -60,7 +62,8 @@ def read_image(path: FilePath, *, page: int = 1) -> Array:
     >>> read_image("images/coins.png").shape
     (303, 384)
     """
-    return read_page(path, page)[0]
+    as_path(path)
+    return read_page(path, as_count(page, "page"))[0]
 
 
 def read_page(path: FilePath, page: int) -> tuple[Array, int]:
@@ -69,7 +72,7 @@ def read_page(path: FilePath, page: int) -> tuple[Array, int]:
     with reading(name), _opened(path) as file:
         header = read_header(file, page)
         check_size(header.width, header.height, name)
-        if not 1 <= page <= header.pages:
+        if page > header.pages:
             raise InputError(f"{name}: has no page {page}, only {header.pages}")
         file.seek(0)
         content = file.read()
@@ -79,7 +82,7 @@ def read_page(path: FilePath, page: int) -> tuple[Array, int]:
         _decode(content, header, page, name) if whole and not header.unreadable_kind else (None, b"")
     )
     if image is None:
-        raise InputError(f"{name}: {_why_unreadable(content, header)}")
+        raise InputError(f"{name}: {_why_unreadable(name, content, header)}")
     check_size(image.shape[1], image.shape[0], name)
     if header.tiff_tags is None:  # OpenCV turns a TIFF itself
         image = _UPRIGHT.get(_orientation(header.exif or exif), np.asarray)(image)
@@ -145,13 +148,15 @@ def _decode(content: bytes, header: Header, page: int, name: str) -> tuple[Array
     return image, bytes(metadata.get(cv2.IMAGE_METADATA_EXIF, b""))
 
 
-def _why_unreadable(content: bytes, header: Header) -> str:
+def _why_unreadable(name: str, content: bytes, header: Header) -> str:
     if not content:
         return "the file is empty"
     if foreign := header.unreadable_kind or foreign_format(content):
         return f"cannot read {foreign}; convert it to PNG"
     if header.format:
         return f"the {header.format} file is cut short or damaged"
+    if is_video(Path(name)):
+        return "is a video, and a picture is needed here"
     return "not an image, or cut short or damaged"
 
 

@@ -11,20 +11,11 @@ from grouping._typing import Bytes, FilePath
 from grouping.errors import InputError, OutputError
 from grouping.io.files import reading, replacing
 
-VIDEO_ENDINGS = {
-    ".3gp",
-    ".avi",
-    ".flv",
-    ".m4v",
-    ".mkv",
-    ".mov",
-    ".mp4",
-    ".mpeg",
-    ".mpg",
-    ".mts",
-    ".webm",
-    ".wmv",
-}
+# fmt: off
+VIDEO_ENDINGS = frozenset({
+    ".3gp", ".avi", ".flv", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv",
+})
+# fmt: on
 CODECS = {".avi": "MJPG", ".mkv": "mp4v", ".mov": "mp4v", ".mp4": "mp4v", ".webm": "VP90"}
 USUAL_RATE = 25.0  # frames a second, for a file that states none
 SLACK_FRAMES = 2.5  # stated lengths are often estimates, a frame or two too long

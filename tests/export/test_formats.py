@@ -86,6 +86,27 @@ def test_names_and_labels_stay_text(tmp_path, text):
     assert json.loads((tmp_path / "a.json").read_text())["matches"][0]["label"] == text
 
 
+def test_one_match_is_saved_as_a_list_of_one_and_a_name_may_be_a_path(tmp_path):
+    match = Match((20.0, 20.0), -30.0, 1.0, 0.9, 1.0, (10, 10), (20.0, 20.0))
+    save(match, tmp_path / "a.json", image=np.eye(40), name=tmp_path)
+    record = json.loads((tmp_path / "a.json").read_text())
+    assert record["image"] == str(tmp_path) and record["matches"] == [match.to_dict()]
+
+
+@pytest.mark.parametrize("text", AWKWARD)
+def test_contours_are_written_in_ascii_whatever_the_name(result, tmp_path, text):
+    save(result, tmp_path / "a.json", name=text)
+    assert json.loads((tmp_path / "a.json").read_text("ascii"))["image"] == text
+
+
+def test_what_is_no_result_or_no_path_is_refused(result, tmp_path):
+    for given, cause in (result.contours, "whole result"), (result.draw(), "not ndarray"), (None, "not None"):
+        with pytest.raises(InputError, match=cause):
+            save(given, tmp_path / "a.png", image=np.eye(40))
+    with pytest.raises(InputError, match="path must be"):
+        save(tmp_path / "a.png", result)
+
+
 def test_an_unknown_ending_writes_nothing(result, tmp_path):
     with pytest.raises(InputError, match=r"\.svg"):
         save(result, tmp_path / "a.xyz")
