@@ -24,6 +24,7 @@ _GOOD_LIKENESS = 0.33  # the mean agreement with the clear view that holds any f
 _HEAD = 1.4  # window radii; a face in profile has little to hold on to without the hair and ear
 _LEAST_CONTINUITY = 0.45  # the mean agreement with the last frame's head that holds a face turning away
 _MOST_UNSEEN = 40  # frames for which such weak evidence may hold a face
+_MOST_DRIFT = 1.0  # window radii; a covered face that such evidence moves farther has left with its cover
 _SOUND_ODDS = 3.0  # log odds; clutter seldom fits so well, so it confirms a track, and it ends a cover
 _SURPRISE = 0.7  # window radii; parts found so far from where expected count for 1/e, as edges match anywhere
 _LEAP = 0.5  # window radii; the cascade may correct the agents' pose by no more than this
@@ -83,7 +84,7 @@ class FaceFollower:
         self._head = _View.of(pyramids, fit, _HEAD)
         self._clear_odds = float(fit.odds[0])
         self._agents = Agents(self._last.pose, rng)
-        self._move = 0j
+        self._move, self._seen_at = 0j, self._last.pose[0]
         self._unseen, self._covered, self._confirmed = 0, False, False
 
     @property
@@ -119,6 +120,8 @@ class FaceFollower:
         self.continuity = float(agreements(self._clear.looks, self._last.looks).mean())
         now = self._last.pose[0]
         self._move = now - centre
+        if self.sure:
+            self._seen_at = now
         return bool(0 <= now.real < pyramids.width[0] and 0 <= now.imag < pyramids.height[0])
 
     def _remember_if_clear(self) -> None:
@@ -151,7 +154,8 @@ class FaceFollower:
         if self._unseen > _MOST_UNSEEN:
             return None
         if self._covered:  # the last view is mostly of the cover, and would lead the agents away with it
-            return self._clear.moved_to(pose, odds) if sharp >= _LEAST_SHARP else None
+            stayed = abs(pose[0] - self._seen_at) <= _MOST_DRIFT * abs(pose[1])
+            return self._clear.moved_to(pose, odds) if stayed and sharp >= _LEAST_SHARP else None
         pose, parts = self._find(pyramids, self._head, expected)
         return self._last.moved_to(pose, odds) if parts.mean() >= _LEAST_CONTINUITY else None
 

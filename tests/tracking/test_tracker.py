@@ -82,11 +82,12 @@ def test_a_target_that_walks_out_is_not_left_at_the_border(kind):
         assert found if x < 270 else x < 345 or (not found and tracker.lost == (1,))
 
 
-def test_a_face_is_not_carried_off_by_what_hides_it():
+@pytest.mark.parametrize("name", ["astronaut.jpg", "portrait_1.jpg"])
+def test_a_face_is_not_carried_off_by_what_hides_it(name):
     tracker = Tracker("face")
     for edge in range(0, 320, 8):
         frame = ground()
-        show_face(frame, 120 + 120j)
+        paste(frame, name, 120 + 120j)
         frame[:, : edge + 1] = cv2.resize(read_image(IMAGES / "coins.png"), (320, 240))[:, -edge - 1 :]
         found = tracker.update(frame)
         assert found if edge <= 120 else edge < 220 or not found
