@@ -9,7 +9,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any, NoReturn
 
@@ -94,12 +94,15 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
 
     style = "Training {percentage:3.0f}% |{bar}| {elapsed}<{remaining}"
     interval = 0.1 if sys.stderr.isatty() else 10  # seconds
-    # The delay keeps the bar from standing before an error in the inputs.
-    with tqdm(total=1, bar_format=style, mininterval=interval, delay=0.1) as bar:
+    with ExitStack() as stack:
+
+        @cache
+        def bar() -> Any:  # made on first use, so that it does not stand before an error in the inputs
+            return stack.enter_context(tqdm(total=1, bar_format=style, mininterval=interval))
 
         def advance(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
+            bar().total = total
+            bar().update(done - bar().n)
 
         yield advance
 
