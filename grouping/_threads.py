@@ -1,6 +1,7 @@
 """Running kernels on several cores. ``cv2.setNumThreads`` sets how many, for OpenCV and for us alike."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -12,8 +13,16 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+_this_thread = threading.local()
+
+
 def thread_count() -> int:
-    return max(1, cv2.getNumThreads())
+    return 1 if getattr(_this_thread, "alone", False) else max(1, cv2.getNumThreads())
+
+
+def work_alone() -> None:
+    """Keep the calling thread's work to itself from now on, as when each core has a picture of its own."""
+    _this_thread.alone = True
 
 
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

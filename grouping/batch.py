@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from grouping._options import as_count
+from grouping._threads import thread_count, work_alone
 from grouping._typing import Array, FilePath
 from grouping.errors import InputError, describe
 from grouping.io.folders import find_images
@@ -86,7 +87,8 @@ def run_batch(
     files = find_images([paths] if isinstance(paths, str | os.PathLike) else paths)
 
     def outcomes() -> Iterator[Outcome]:
-        with ThreadPoolExecutor(workers) if executor is None else nullcontext(executor) as running:
+        setup = work_alone if min(workers, len(files)) >= thread_count() else None
+        with nullcontext(executor) if executor else ThreadPoolExecutor(workers, initializer=setup) as running:
             yield from outcomes_in_order(partial(_read_and_call, function), files, running, workers)
 
     return iter(with_progress(outcomes(), len(files), "file", progress))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import grouping
-from grouping._threads import map_threads
+from grouping._threads import map_threads, thread_count
 
 CALLS = {
     "contours": lambda image: grouping.group_contours(image).to_dict(),
@@ -53,6 +53,18 @@ def test_a_batch_takes_a_folder_and_names_the_file_that_its_function_fails_on(im
     }
     assert "README.md" not in outcomes and outcomes["coffee.jpg"].result == 3
     assert outcomes["coins.png"].error.startswith(f"{images / 'coins.png'}: IndexError")
+
+
+@pytest.mark.parametrize(("jobs", "each"), [(1, 2), (2, 1)])
+def test_a_batch_that_fills_the_cores_gives_each_picture_one(images, threads, jobs, each):
+    threads(2)
+    outcomes = grouping.run_batch(lambda _: thread_count(), images, jobs=jobs)
+    assert {outcome.result for outcome in outcomes} == {each} and thread_count() == 2
+
+
+def test_swapped_arguments_are_refused(images):
+    with pytest.raises(grouping.InputError, match="function comes first"):
+        grouping.run_batch(images, np.shape)
 
 
 def test_nested_thread_maps_finish_in_order_and_pass_errors_on(threads):
