@@ -248,25 +248,23 @@ def time_batches(photos: list[Path], folder: Path) -> None:
         write(folder / f"batch/{index}.jpg", mosaic(photos, SIZES[1], index))
     print()
     print_row(f"{BATCH_PHOTOS} photos of 640 x 480", "One core, s", "Two cores, s", "Ratio", header=True)
-    for name, arguments in {
-        "group-contours": ["group-contours"],
-        "sds-locate": ["sds-locate", PATCH],
-    }.items():
-        one, two = (
-            succeed(command_line(*arguments, "batch", "--jobs", jobs), folder).seconds for jobs in (1, 2)
-        )
-        print_row(f"`{name}`", one, two, two / one)
-    spent = []
-    for jobs in (1, 2):
-        cv2.setNumThreads(jobs)
-        spent.append(
-            seconds(
-                lambda jobs=jobs: list(
-                    grouping.run_batch(grouping.group_contours, folder / "batch", jobs=jobs)
-                )
-            )
-        )
-    print_row("`run_batch(group_contours)`", *spent, spent[1] / spent[0])
+    for arguments in ["group-contours"], ["sds-locate", PATCH]:
+        # The first run compiles whatever these photos need.
+        _, one, two = (time_batch_command(arguments, jobs, folder) for jobs in (2, 1, 2))
+        print_row(f"`{arguments[0]}`", one, two, two / one)
+    one, two = (seconds(partial(group_batch, folder / "batch", jobs)) for jobs in (1, 2))
+    print_row("`run_batch(group_contours)`", one, two, two / one)
+
+
+def time_batch_command(arguments: Sequence[Any], jobs: int, folder: Path) -> float:
+    with tempfile.TemporaryDirectory() as results:
+        return succeed(command_line(*arguments, "batch", "--jobs", jobs, "-o", results), folder).seconds
+
+
+def group_batch(photos: Path, jobs: int) -> None:
+    cv2.setNumThreads(jobs)
+    for outcome in grouping.run_batch(grouping.group_contours, photos, jobs=jobs):
+        assert not outcome.error, outcome.error
 
 
 def main() -> None:
