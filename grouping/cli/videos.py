@@ -1,9 +1,8 @@
 """Tracking through a video file, writing as it goes."""
 
-from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from grouping._picture import as_picture
 from grouping.batch import with_progress
@@ -16,30 +15,27 @@ from grouping.export.pictures import overlay
 from grouping.io.video import Video, writing_video
 
 
+class _Track(NamedTuple):
+    first: int  # frame
+    last: int
+    seen: int  # in so many frames
+
+
 def follow_video(job: Any, file: Path, targets: Targets, shared: Streams) -> Product:
     """`targets` are this video's own files; `shared` also takes the lines of other inputs."""
     video = Video(file)
     start_compiler()
     tracker = job.tracker()
-    sightings: Counter[int] = Counter()
-    spans: dict[int, tuple[int, int]] = {}  # each track's first and last frame
+    tracks: dict[int, _Track] = {}
     with ExitStack() as stack:
-        own = stack.enter_context(
-            streaming({path: name for path, name in targets.items() if name not in VIDEO_FORMATS})
-        )
-        films = [
-            stack.enter_context(writing_video(path, video.rate))
-            for path, name in targets.items()
-            if name in VIDEO_FORMATS
-        ]
+        tables = {path: name for path, name in targets.items() if name not in VIDEO_FORMATS}
+        own = stack.enter_context(streaming(tables))
+        films = [stack.enter_context(writing_video(path, video.rate)) for path in targets.keys() - tables]
         for index, (seconds, frame) in enumerate(with_progress(video, video.length, "frame")):
             picture = as_picture(frame)
             lost_before, found = set(tracker.lost), tracker.update(picture)
-            context = {
-                "frame": index,
-                "time": round(seconds, 4),
-                "lost": sorted(set(tracker.lost) - lost_before),
-            }
+            lost = sorted(set(tracker.lost) - lost_before)
+            context = {"frame": index, "time": round(seconds, 4), "lost": lost}
             report = job.report(file, found, picture._replace(pixels=frame), context)
             encoded = encode(report, own.formats | shared.formats)
             own.add(encoded)
@@ -47,17 +43,17 @@ def follow_video(job: Any, file: Path, targets: Targets, shared: Streams) -> Pro
             for add_frame in films:
                 add_frame(overlay(report))
             for item in found:
-                sightings[item.track_id] += 1
-                spans[item.track_id] = spans.get(item.track_id, (index,))[0], index
+                first, _, seen = tracks.get(item.track_id, (index, index, 0))
+                tracks[item.track_id] = _Track(first, index, seen + 1)
+    frames = index + 1
+    notes = [f"{file}: the video is cut short, after {frames} of {video.length} frames"] * video.cut_short
+    return Product({}, (), len(tracks), _summary(file, frames, tracks), notes)
+
+
+def _summary(file: Path, frames: int, tracks: dict[int, _Track]) -> str:
     rows = [
-        {
-            "track": str(track),
-            "first frame": str(first),
-            "last frame": str(last),
-            "seen in": str(sightings[track]),
-        }
-        for track, (first, last) in list(spans.items())[:MOST_ROWS]
+        {"track": str(track), "first frame": str(first), "last frame": str(last), "seen in": str(seen)}
+        for track, (first, last, seen) in list(tracks.items())[:MOST_ROWS]
     ]
-    headline = printable(f"{file}: {index + 1} frames, {len(spans) or 'no'} track{'s' * (len(spans) != 1)}")
-    notes = [f"{file}: the video is cut short, after {index + 1} of {video.length} frames"] * video.cut_short
-    return Product({}, (), len(spans), "\n".join([headline, *aligned(rows)]), notes)
+    headline = f"{file}: {frames} frames, {len(tracks) or 'no'} track{'s' * (len(tracks) != 1)}"
+    return "\n".join([printable(headline), *aligned(rows)])

@@ -80,9 +80,21 @@ def test_eyes_and_mouths_need_no_template(locate, word, shown, hidden):
     )
 
 
-def test_an_option_for_the_other_kind_of_search_is_refused(locate):
-    with pytest.raises(grouping.InputError, match="--scales is for templates"):
-        locate("face", "astronaut.jpg", "--scales", 1, 2)
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("face astronaut.jpg --scales 1 2", "--scales is for templates"),
+        ("face astronaut.jpg --effort 2", "only for --train"),
+        ("faces astronaut.jpg", "or face, eyes or mouth"),
+        ("patch.png astronaut.jpg --angles 10 -10", "lower number first"),
+        ("patch.png astronaut.jpg --animate run.mp4", "must end in .gif"),
+        ("patch.png astronaut.jpg --formats mp4", "only for videos"),
+        ("patch.png astronaut.jpg --formats svg --json", "add -o FOLDER"),
+    ],
+)
+def test_an_argument_that_cannot_apply_is_refused(locate, arguments, cause):
+    with pytest.raises(grouping.InputError, match=cause):
+        locate(*arguments.split())
 
 
 @pytest.fixture
