@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,10 +50,19 @@ def borrowing_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False)
 
 
+def subroutine(function: Function) -> Function:
+    """A part of kernels that allocates nothing. It compiles sooner, having no entry from Python.
+
+    A call from Python runs the plain function.
+    """
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "forceinline": True}
+    return cast(Function, register_jitable(**options)(function))
+
+
 def inlined(function: Function) -> Function:
     """A piece that is pasted into each kernel that calls it, and so may take kernels as arguments.
 
-    Pasting is slow to compile: a small helper that takes no function is better a `kernel`.
+    Pasting is slow to compile: a small helper that takes no function is better a `subroutine`.
     """
     return cast(Function, numba.njit(function, inline="always", nogil=True, error_model="numpy"))
 

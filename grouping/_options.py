@@ -11,12 +11,14 @@ from grouping.errors import InputError
 
 MOST_COUNTED = 2**32 - 1  # kernels index agents, and draw whole numbers, in 32 bits
 
+_NUMBERS, _WHOLE_NUMBERS = (float, Real), (int, Integral)  # the abstract classes are slow to check
+
 Window = tuple[slice, slice]  # rows, columns
 
 
 def as_number(value: Any, name: str, *, high: float = math.inf, positive: bool = False) -> float:
     """A finite number from 0, or above 0 if `positive`, up to `high`."""
-    number = float(value) if isinstance(value, Real) else math.nan
+    number = float(value) if isinstance(value, _NUMBERS) else math.nan
     if not (0 <= number <= high and math.isfinite(number)) or (positive and number == 0):
         bounds = f"from 0 to {high:g}" if high < math.inf else "above 0" if positive else "of 0 or more"
         raise InputError(f"{name} must be a number {bounds}, not {value!r}")
@@ -24,15 +26,16 @@ def as_number(value: Any, name: str, *, high: float = math.inf, positive: bool =
 
 
 def as_count(value: Any, name: str, *, least: int = 1, most: int = MOST_COUNTED) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+    if isinstance(value, bool) or not isinstance(value, _WHOLE_NUMBERS) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
     return int(value)
 
 
 def as_range(value: Any, name: str) -> tuple[float, float]:
     """Two finite numbers in order; one number stands for both."""
+    is_pair = isinstance(value, tuple) or (np.iterable(value) and not isinstance(value, str))
     try:
-        low, high = map(float, value if np.iterable(value) and not isinstance(value, str) else (value, value))
+        low, high = map(float, value if is_pair else (value, value))
     except (TypeError, ValueError):
         low = high = math.nan
     if not -math.inf < low <= high < math.inf:

@@ -48,14 +48,14 @@ def as_picture(image: Any, channels: str = "rgb", name: str = "image") -> Pictur
         return image
     if channels not in ("rgb", "bgr"):
         raise InputError(f"channels must be 'rgb' or 'bgr', not {channels!r}")
-    values = _checked_array(image, name)
-    if channels == "bgr" and not hasattr(image, "getbands"):
-        values = swap_red_and_blue(values)
-    alpha = None
-    if values.shape[2] in (2, 4):
-        values, alpha = _flatten(values[..., :-1], values[..., -1])
-    if values.shape[2] == 1 or _is_grey(values):
-        values = values[..., 0]
+    values, alpha = _checked(image if type(image) is np.ndarray else _as_array(image, name), name), None
+    if values.ndim == 3:
+        if channels == "bgr" and not hasattr(image, "getbands"):
+            values = swap_red_and_blue(values)
+        if values.shape[2] in (2, 4):
+            values, alpha = _flatten(values[..., :-1], values[..., -1])
+        if values.shape[2] == 1 or _is_grey(values):
+            values = values[..., 0]
     pixels, pedestal = _stretch(values)
     return Picture(pixels, alpha, pedestal)
 
@@ -74,25 +74,29 @@ def swap_red_and_blue(image: Array) -> Array:
     return image[..., [2, 1, 0, 3][: image.shape[2]]]
 
 
-def _checked_array(image: Any, name: str) -> Array:
-    """The image as H x W x channels, without a copy where it is an array already."""
+def _as_array(image: Any, name: str) -> Array:
+    if image is None:
+        raise InputError(f"the {name} must be an array of real numbers, not None")
     if isinstance(image, str) or hasattr(image, "__fspath__"):
         raise InputError(f"the {name} must be an array, not a path: use grouping.read_image(path)")
     if hasattr(image, "getbands"):
         image = _from_pillow(image)
     try:
-        values = np.asarray(image)
+        return np.asarray(image)
     except ValueError as error:
         raise InputError(f"the {name} must be a rectangular array of numbers") from error
-    if values.dtype.kind not in "buif":
-        found = "None" if image is None else values.dtype
-        raise InputError(f"the {name} must be an array of real numbers, not {found}")
-    if values.ndim not in (2, 3) or values.size == 0 or np.atleast_3d(values).shape[2] > 4:
+
+
+def _checked(values: Array, name: str) -> Array:
+    kind = values.dtype.kind
+    if kind not in "buif":
+        raise InputError(f"the {name} must be an array of real numbers, not {values.dtype}")
+    if values.size == 0 or not (values.ndim == 2 or (values.ndim == 3 and values.shape[2] <= 4)):
         raise InputError(f"the {name} must be H x W, or H x W x 1 to 4 channels, not of shape {values.shape}")
     check_size(values.shape[1], values.shape[0], f"the {name}")
-    if values.dtype.kind == "f" and not (np.isfinite(values.min()) and np.isfinite(values.max())):
+    if kind == "f" and not (np.isfinite(values.min()) and np.isfinite(values.max())):
         raise InputError(f"the {name} holds NaN or infinite values")
-    return np.atleast_3d(values.view(np.uint8) if values.dtype.kind == "b" else values)
+    return values.view(np.uint8) if kind == "b" else values
 
 
 def _from_pillow(image: Any) -> Any:
@@ -142,15 +146,16 @@ def _flatten(colour: Array, opacity: Array) -> tuple[Array, Bytes | None]:
 
 def _stretch(values: Array) -> tuple[Bytes, float]:
     """The values spread over 0 to 255, and how many levels that took off the darkest."""
-    if values.dtype == np.uint8:
-        values = np.require(values, requirements=["C", "W"])
+    is_bytes = values.dtype.type is np.uint8
+    if is_bytes:
+        values = values if values.flags.carray else values.copy()
         low, high = cv2.minMaxLoc(values.reshape(len(values), -1))[:2]
     else:
         low, high = _useful_range(values)
     if high - low <= _rounding_error(values.dtype) * abs(high):
         return np.zeros(values.shape, np.uint8), 0.0
     gain = 255 / (high - low)
-    if values.dtype != np.uint8:
+    if not is_bytes:
         return _to_bytes(values, low, high), low * gain
     if gain > 1:
         values = cv2.convertScaleAbs(values, alpha=gain, beta=_TIE_BREAK - low * gain)

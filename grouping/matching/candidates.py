@@ -156,7 +156,7 @@ class _Examiner(NamedTuple):
         if best.score >= _NEARLY:  # blur or perspective moves edges, but less so in a smaller picture
             coarse = self.read(finest.pose, rough.level + 1, may_turn)
             convincing = coarse.share > WHOLE or coarse.proof > _SOUND
-            if convincing and coarse.score >= ENOUGH and len(coarse.agreement) >= _FEWEST_EDGELS:
+            if convincing and coarse.score >= ENOUGH and coarse.view.edgels >= _FEWEST_EDGELS:
                 return coarse, coarse, (coarse.score + ENOUGH) / 2
         return best, finest, best.score
 

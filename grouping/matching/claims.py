@@ -1,42 +1,46 @@
 """One match per object: an image edge that one match explains is no evidence for another."""
 
 import math
+from array import array
 
 import numpy as np
 
 from grouping._jit import borrowing_kernel
+from grouping._records import Records, layout, local
 from grouping._typing import Floats
-from grouping.matching.field import Field, agrees, place_of, read
-from grouping.matching.pose import MIXED, Pose, place, placed
-from grouping.matching.views import Marks, View
+from grouping._vectors import LANES, filled, load, store, total
+from grouping.matching.field import Field
+from grouping.matching.marks import MOST_MARKS
+from grouping.matching.pose import MIXED, Pose, marks_agree, place
+from grouping.matching.views import View
+
+_EDGELS = layout(taken=(np.uint8, MOST_MARKS))
 
 
 class Claims:
     """A growing table of the poses of one look."""
 
     def __init__(self) -> None:
-        self._rows = np.empty((32, len(Pose._fields)))
-        self._count = 0
+        self._poses = array("d")
 
     def add(self, pose: Pose) -> None:
-        if self._count == len(self._rows):
-            self._rows = np.vstack([self._rows, self._rows])
-        self._rows[self._count] = pose
-        self._count += 1
+        self._poses.extend(pose)
 
     def has_near(self, pose: Pose, radius: float, distance: float) -> bool:
         """Whether one of them puts the points within `radius` of the middle about as near as `distance`."""
-        return self._count > 0 and has_near(self._rows[: self._count], pose, radius, distance)
+        return bool(self._poses) and has_near(self._rows(), pose, radius, distance)
 
     def explain(self, view: View, pose: Pose, weights: Floats) -> float:
         """The share of the view's edgels, at `pose`, that lie on an edge of the template at one of these.
 
-        Edgels count by `weights`, which may be fewer than they.
+        Edgels count by `weights`, which fill whole lanes and may be fewer than they.
         """
-        if self._count == 0:
+        if not self._poses:
             return 0.0
-        taken = np.zeros(len(weights), np.float32)
-        return _explained(self._rows[: self._count], view.field, view.marks, pose, weights, taken)
+        return _explained(self._rows(), view.field, view.marks, view.edgels, pose, weights)
+
+    def _rows(self) -> Floats:
+        return np.frombuffer(self._poses).reshape(-1, len(Pose._fields))
 
 
 @borrowing_kernel
@@ -52,8 +56,8 @@ def has_near(rows: Floats, pose: Pose, radius: float, distance: float) -> bool:
 
 
 @borrowing_kernel
-def _explained(rows: Floats, own: Field, marks: Marks, pose: Pose, weights: Floats, taken: Floats) -> float:
-    radius, any_near = math.sqrt(own.left**2 + own.top**2), False
+def _explained(rows: Floats, own: Field, marks: Records, edgels: int, pose: Pose, weights: Floats) -> float:
+    radius, taken, end = math.sqrt(own.left**2 + own.top**2), local(_EDGELS).taken, min(edgels, len(weights))
     for row in range(len(rows)):
         dx, dy, angle, scale = pose.x - rows[row, 0], pose.y - rows[row, 1], rows[row, 2], rows[row, 3]
         if dx * dx + dy * dy > (radius * (scale + pose.scale)) ** 2:
@@ -63,14 +67,11 @@ def _explained(rows: Floats, own: Field, marks: Marks, pose: Pose, weights: Floa
         relative = Pose(
             dx * cos + dy * sin, dy * cos - dx * sin, pose.angle - angle, pose.scale / scale, polarity
         )
-        at, any_near = place(own, relative), True
-        for mark in range(len(weights)):
-            x, y = placed(at, marks.x[mark], marks.y[mark])
-            if agrees(
-                read(own.gradient, place_of(own.gradient, x, y)), marks.direction[mark] + at.turn, at.bits
-            ):
-                taken[mark] = 1
-    shared, total = 0.0, 1e-9
-    for mark in range(len(weights) * any_near):
-        shared, total = shared + taken[mark] * max(weights[mark], 0), total + max(weights[mark], 0)
-    return shared / total
+        at = place(own, relative)
+        for first in range(0, end, LANES):
+            store(taken, first, load(taken, first) | marks_agree(own.gradient, marks[0], first, at))
+    shared = all_weight = filled(0.0)
+    for first in range(0, end, LANES):
+        weight = load(weights, first) * (load(marks[0].strength, first) > 0)
+        shared, all_weight = shared + load(taken, first) * weight, all_weight + weight
+    return total(shared) / (total(all_weight) + 1e-9)

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
 from grouping._picture import Picture
-from grouping._typing import Bools, Bytes
+from grouping._typing import Bytes
 from grouping.matching.evidence import Reading
 from grouping.matching.looks import Look, size_at
 from grouping.matching.pose import REVERSED, Pose
@@ -37,7 +37,7 @@ def differs_in_colour(look: Look, image: Picture, reading: Reading) -> bool:
 @borrowing_kernel
 def _vote(
     swatches: Swatches,
-    showing: Bools,
+    showing: int,
     image: Bytes,
     pose: Pose,
     pedestal: float,
@@ -50,7 +50,7 @@ def _vote(
     for index in range(len(swatches.weight)):
         x = int(np.floor(pose.x + cos * swatches.x[index] - sin * swatches.y[index] + 0.5))
         y = int(np.floor(pose.y + sin * swatches.x[index] + cos * swatches.y[index] + 0.5))
-        if not (showing[swatches.patch[index]] and 0 <= x < image.shape[1] and 0 <= y < image.shape[0]):
+        if not (showing >> swatches.patch[index] & 1 and 0 <= x < image.shape[1] and 0 <= y < image.shape[0]):
             continue
         hue, saturation = _colour(swatches.colour[index], pedestal)
         seen_hue, seen_saturation = _colour(image[y, x], image_pedestal)
@@ -66,7 +66,7 @@ def _vote(
     return against, votes
 
 
-@borrowing_kernel
+@subroutine
 def _colour(rgb: Bytes, pedestal: float) -> tuple[complex, float]:
     """A pixel's hue, as a unit complex number, and its saturation."""
     red, green, blue = float(rgb[0]), float(rgb[1]), float(rgb[2])

@@ -2,7 +2,7 @@
 
 import math
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
 from grouping._typing import Bytes
 from grouping.matching.field import Field
 from grouping.matching.pose import Pose, place, placed
@@ -24,7 +24,7 @@ def correlate(field: Field, own: Field, pose: Pose, masked: bool) -> float:
     return abs(count * sum_ab - sum_a * sum_b) / math.sqrt(spread) if spread > 0 else 0.0
 
 
-@borrowing_kernel
+@subroutine
 def _between(pixels: Bytes, x: float, y: float) -> float:
     column, row = int(x), int(y)
     right, down = x - column, y - row

@@ -9,13 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import borrowing_kernel
-from grouping._typing import Bools, Floats
+from grouping._jit import borrowing_kernel, subroutine
+from grouping._records import Record, Records, layout, local
+from grouping._typing import Floats
+from grouping._vectors import LANES, add_at, filled, load, store, total
 from grouping.matching.correlation import correlate
-from grouping.matching.field import Field, signed
-from grouping.matching.fit import LIKE, fit_pose, nearest_edge
+from grouping.matching.field import Field
+from grouping.matching.fit import LIKE, fit_pose, nearest_edges
+from grouping.matching.marks import PATCHES, Marks
 from grouping.matching.pose import MIXED, Limits, Pose, place, placed
-from grouping.matching.views import PATCHES, Marks, View, some_marks
+from grouping.matching.views import View
+
+Verdict = tuple[float, float, float, float, float, int]  # the fields of a Reading, from its score on
 
 ENOUGH = 0.5  # the score of a pose that is just a match
 ALL = 2**31  # edgels
@@ -37,6 +42,7 @@ _FIT_EDGELS, _FIT_STEPS = 256, 4
 _UNUSED = Limits(0.0, 0.0, 1.0, 1.0)
 
 # A small view, or a bare shape, has many more places to fit by chance, so its edges alone need more proof.
+# A bare shape does not if it has only one size to try, and many of its edges agree.
 _SMALL, _UNAIDED_IF_SIMPLE = 44, 1.15  # px a side; proof
 # With less proof, the tones must correlate too: per proof, how well. A plain ground is itself evidence, while
 # a crop with one edge in it correlates with every edge.
@@ -47,17 +53,12 @@ _NEAR_MISS = 0.95  # of enough: the most that a pose scores if its tones fall sh
 _CLOSE_CORRELATION, _MANY, _SOME_PROOF = 0.915, 0.56, 0.7
 _NARROWLY = 0.1  # score over enough, per share of the edges, that correlation alone can give
 
-# Sums over the edgels of a patch that lie inside the frame, and over those that agree exactly or roughly.
-_WORTH, _EXACT_WORTH, _CONTRAST, _ROUGH_CONTRAST, _SEEN_CONTRAST = range(5)
-
-
-class Scratch(NamedTuple):
-    """Work space for fitting and judging, and what the last judgement left in it."""
-
-    system: Floats  # the normal equations
-    sums: Floats  # (patches, 5)
-    agreement: Floats  # per edgel, from 0 to 1
-    showing: Bools  # per patch
+# Per patch, sums over its edgels that lie inside the frame.
+_PATCH_SUMS = layout(
+    surplus=(np.float32, PATCHES**2),  # worth that agrees exactly, less what chance gives
+    contrast=(np.float32, PATCHES**2),
+    agreeing=(np.float32, PATCHES**2),  # contrast that agrees roughly
+)
 
 
 class Reading(NamedTuple):
@@ -66,29 +67,26 @@ class Reading(NamedTuple):
     field: Field
     view: View
     pose: Pose
-    agreement: Floats
-    showing: Bools
+    agreement: Floats  # per edgel, from 0 to 1; zeros fill up the last lanes
     score: float
     proof: float  # 1 at just beyond chance
     share: float  # of the edges that agree, the strong ones counting more
     visible: float
     gain: float  # the image's contrast over the template's, at the edges that agree
-
-
-def new_scratch(edgels: int) -> Scratch:
-    return Scratch(np.empty((4, 5)), np.empty((PATCHES**2, 5)), np.empty(edgels), np.empty(PATCHES**2, bool))
+    showing: int  # a bit for each patch that is in view
 
 
 def take_reading(field: Field, view: View, pose: Pose, limits: Limits | None, most: int = ALL) -> Reading:
     """Judge a pose by at most so many edgels, after refining it within `limits` if there are any."""
-    if most < len(view.marks.x):
-        view = view._replace(marks=Marks._make(values[:most] for values in view.marks))
-    scratch, steps = new_scratch(len(view.marks.x)), _FIT_STEPS if limits else 0
+    if most < view.edgels:
+        view = View(view.field, view.marks, most, view.length, view.plain, view.masked)
+    agreement, steps = np.empty(view.edgels + -view.edgels % LANES, np.float32), _FIT_STEPS if limits else 0
     one_size = limits is not None and limits.smallest == limits.largest
     bar = _BEYOND_CHANCE_AT_ONE_SIZE if one_size and not view.plain else BEYOND_CHANCE
-    fitted, verdict = _fit_and_judge(field, view.marks, pose, limits or _UNUSED, steps, bar, scratch)
-    pose, (score, proof, share, visible, gain) = Pose(*fitted), verdict
-    unaided = _UNAIDED_IF_SIMPLE if view.plain or view.field.pixels.size < _SMALL**2 else 1.0
+    fitted, verdict = _fit_and_judge(field, view.marks, pose, limits or _UNUSED, steps, bar, agreement)
+    pose, (score, proof, share, visible, gain, showing) = Pose(*fitted), verdict
+    is_simple = view.plain and not (one_size and share >= _MANY)
+    unaided = _UNAIDED_IF_SIMPLE if is_simple or view.field.pixels.size < _SMALL**2 else 1.0
     if proof < unaided and (score >= ENOUGH or (share >= _MANY and proof >= _SOME_PROOF)):
         needed = _CLOSE_CORRELATION
         if score >= ENOUGH:
@@ -98,30 +96,36 @@ def take_reading(field: Field, view: View, pose: Pose, limits: Limits | None, mo
             score = max(score, ENOUGH + _NARROWLY * share)
         elif score >= ENOUGH:
             score = ENOUGH * max(proof / unaided, _NEAR_MISS * (1 - needed) / (1 - correlation))
-    return Reading(field, view, pose, scratch.agreement, scratch.showing, score, proof, share, visible, gain)
+    return Reading(field, view, pose, agreement, score, proof, share, visible, gain, showing)
 
 
 @borrowing_kernel
 def _fit_and_judge(
-    field: Field, marks: Marks, pose: Pose, limits: Limits, steps: int, bar: float, scratch: Scratch
-) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    pose = fit_pose(field, some_marks(marks, signed(0), signed(_FIT_EDGELS)), pose, limits, steps, scratch)
-    return (pose.x, pose.y, pose.angle, pose.scale, pose.polarity), judge(field, marks, pose, bar, scratch)
+    field: Field, marks: Records, pose: Pose, limits: Limits, steps: int, bar: float, agreement: Floats
+) -> tuple[tuple[float, ...], Verdict]:
+    pose = fit_pose(field, marks[0], 0, min(len(agreement), _FIT_EDGELS), pose, limits, steps)
+    return (pose.x, pose.y, pose.angle, pose.scale, pose.polarity), judge(
+        field, marks[0], pose, bar, agreement
+    )
 
 
-@borrowing_kernel
-def judge(field: Field, marks: Marks, pose: Pose, bar: float, scratch: Scratch) -> tuple[float, ...]:
-    """Score by the edges alone, proof, share, visible share and gain."""
-    all_contrast = _add_up(field, marks, pose, scratch)
-    evidence, worth, inside, rough, visible, seen = 0.0, 1e-9, 1e-9, 1e-9, 0.0, 0.0
-    for patch, sums in enumerate(scratch.sums):
-        evidence += max(0.0, sums[_EXACT_WORTH] - _CHANCE * sums[_WORTH])
-        worth, inside, rough = worth + sums[_WORTH], inside + sums[_CONTRAST], rough + sums[_ROUGH_CONTRAST]
-        shown = (sums[_ROUGH_CONTRAST] / (sums[_CONTRAST] + 1e-9) - _HIDDEN) / (_SHOWN - _HIDDEN)
-        visible += sums[_CONTRAST] * min(max(shown, 0.0), 1.0)
-        seen += sums[_SEEN_CONTRAST]
-        scratch.showing[patch] = shown > 0.5 or sums[_CONTRAST] == 0
-    kept, share = inside / all_contrast, rough / all_contrast
+@subroutine
+def judge(field: Field, marks: Marks, pose: Pose, bar: float, agreement: Floats) -> Verdict:
+    """By the edges alone, of as many marks as there is room for in `agreement`, which it fills."""
+    sums = local(_PATCH_SUMS)
+    all_contrast, worth, seen = _add_up(field, marks, pose, sums, agreement)
+    evidence, inside, rough, visible, showing = 0.0, 1e-9, 1e-9, 0.0, 0
+    for patch in range(PATCHES**2):
+        contrast, agreeing = sums.contrast[patch], sums.agreeing[patch]
+        evidence, inside, rough = (
+            evidence + max(0.0, sums.surplus[patch]),
+            inside + contrast,
+            rough + agreeing,
+        )
+        shown = (agreeing / (contrast + 1e-9) - _HIDDEN) * (1 / (_SHOWN - _HIDDEN))
+        visible += contrast * min(max(shown, 0.0), 1.0)
+        showing |= ((shown > 0.5) | (contrast == 0)) << patch
+    kept, share = inside / all_contrast, min(rough / all_contrast, 1.0)
     by_share = rough / inside / (_MOST + _MOST_IF_CUT * (1 - kept))
     needed = max(bar * worth**0.25, _LEAST_SHOWN * worth / kept)
     doubt = _MIXED_DOUBT if pose.polarity == MIXED else 1.0
@@ -129,30 +133,28 @@ def judge(field: Field, marks: Marks, pose: Pose, bar: float, scratch: Scratch) 
     full_proof = min(max(_GOOD_PROOF * worth / needed, 1 + _CLEAR), _MOST_PROOF)
     confidence = min(max((by_share - 1) / _CLEAR, (proof - 1) / (full_proof - 1), 0.0), 1.0)
     score = ENOUGH * min(max(by_share, proof), 1.0) + (1 - ENOUGH) * share * confidence
-    return score, proof, share, visible / all_contrast, seen / rough
+    return score, proof, share, min(visible / all_contrast, 1.0), seen / rough, showing
 
 
-@borrowing_kernel
-def _add_up(field: Field, marks: Marks, pose: Pose, scratch: Scratch) -> float:
-    """Fill the sums and the agreement, and return the contrast of all edgels, inside the frame or not."""
-    for index in range(scratch.sums.size):
-        scratch.sums.flat[index] = 0
-    at, total = place(field, pose), 1e-6
-    height, width = field.gradient.shape
-    for mark in range(len(marks.x)):
-        x, y = placed(at, marks.x[mark], marks.y[mark])
-        direction = marks.direction[mark] + at.turn
-        distance, value = nearest_edge(field.gradient, x, y, direction, at.bits, signed(1))
-        unlike = min(1.0, ((((value - direction + LIKE) & at.bits) - LIKE) * (1 / LIKE)) ** 2)
-        rough = max(0.0, 1 - distance**2 * (1 / _ROUGHLY**2)) * (1 - unlike**2)
-        exact = max(0.0, 1 - distance**2 * (1 / _EXACTLY**2)) * (1 - unlike)
-        contrast = float(marks.strength[mark]) ** 2
-        scratch.agreement[mark], total = rough, total + contrast
-        if 1 <= x <= width - 2 and 1 <= y <= height - 2:
-            sums = scratch.sums[marks.patch[mark]]
-            sums[_WORTH] += marks.worth[mark]
-            sums[_EXACT_WORTH] += marks.worth[mark] * exact
-            sums[_CONTRAST] += contrast
-            sums[_ROUGH_CONTRAST] += contrast * rough
-            sums[_SEEN_CONTRAST] += (value >> 8) ** 2 * rough
-    return total
+@subroutine
+def _add_up(field: Field, marks: Marks, pose: Pose, sums: Record, agreement: Floats) -> tuple[float, ...]:
+    """Returns the contrast of all edgels; and of those in the frame, the worth and the contrast seen."""
+    at, (height, width) = place(field, pose), field.gradient.shape
+    all_contrast = all_worth = all_seen = filled(0.0)
+    for first in range(0, len(agreement), LANES):
+        x, y = placed(at, load(marks.x, first), load(marks.y, first))
+        direction, strength = load(marks.direction, first) + at.turn, load(marks.strength, first)
+        distance, value, _, _ = nearest_edges(field.gradient, x, y, direction, at.bits, 1)
+        turn = (((value - direction + LIKE) & at.bits) - LIKE) * (1 / LIKE)
+        unlike = min(1.0, turn * turn)
+        rough = max(0.0, 1 - distance * distance * (1 / _ROUGHLY**2)) * (1 - unlike * unlike) * (strength > 0)
+        exact = max(0.0, 1 - distance * distance * (1 / _EXACTLY**2)) * (1 - unlike)
+        store(agreement, first, rough)
+        inside, patch = (x >= 1) & (x <= width - 2) & (y >= 1) & (y <= height - 2), load(marks.patch, first)
+        worth, contrast = load(marks.worth, first) * inside, strength * strength * inside
+        add_at(sums.surplus, patch, worth * (exact - _CHANCE))
+        add_at(sums.contrast, patch, contrast)
+        add_at(sums.agreeing, patch, contrast * rough)
+        all_contrast, all_worth = all_contrast + strength * strength, all_worth + worth
+        all_seen += (value >> 8) * (value >> 8) * rough * inside
+    return total(all_contrast) + 1e-6, total(all_worth) + 1e-9, total(all_seen)

@@ -19,7 +19,6 @@ from grouping.matching.plan import (
     Task,
     task_for_detail,
     tasks_of,
-    useful_limits,
 )
 from grouping.matching.scene import Plane, Scene
 from grouping.matching.search import Search
@@ -30,6 +29,7 @@ from grouping.matching.template import Template
 _BAND_DRAWS = 16384  # cells searched by one swarm; fixed, so that results do not depend on threads
 _FEW = 4  # matches; when more are wanted, a glance seldom finds them all
 _SPARE_SCORE = 0.66  # that a spare look needs: it gives chance a second try
+_PROMISING = 0.4  # the rough score from which a pose may well prove certain
 _LEAST_ROWS = 8  # of cells in a band
 
 
@@ -67,14 +67,17 @@ class Finder:
         return found
 
     def _find_look(self, look: Look, goal: Goal) -> list[Candidate]:
-        goal = goal._replace(limits=useful_limits(look, goal.limits))
+        goal = goal.useful_for(look)
         sieve = Sieve(look, self.scene, goal)
+        doubtful: list[Rough] = []
         for task in tasks_of(look, goal.limits, GLANCE) if goal.max_matches <= _FEW else ():
-            sieve.add(self._swarms(look, [task]))
+            harvest = self._swarms(look, [task])
+            sieve.add([rough for rough in harvest if rough.score >= _PROMISING])
+            doubtful += [rough for rough in harvest if rough.score < _PROMISING]
             if sieve.is_satisfied():
                 break
         if not sieve.is_satisfied():
-            sieve.add(self._swarms(look, tasks_of(look, goal.limits, SWEEP)))
+            sieve.add(sorted(self._swarms(look, tasks_of(look, goal.limits, SWEEP)) + doubtful, reverse=True))
         if lacking := sieve.lacking():
             sieve.add_despite_claims(self._swarms(look, [task_for_detail(*lacking, goal.limits)]))
         if not sieve.has_certain():
@@ -89,9 +92,10 @@ class Finder:
         """A last resort has to be certain of what it finds."""
         if spare.plane != Plane.ROUGHNESS and self.scene.picture.pixels.ndim == 2:
             return []
-        goal = goal._replace(limits=useful_limits(spare, goal.limits))
+        goal = goal.useful_for(spare)
         sieve = Sieve(spare, self.scene, goal)
-        sieve.add(self._swarms(spare, tasks_of(spare, goal.limits, LAST_RESORT)))
+        harvest = self._swarms(spare, tasks_of(spare, goal.limits, LAST_RESORT))
+        sieve.add([rough for rough in harvest if rough.score >= _PROMISING])
         found = [candidate for candidate in sieve.distinct() if candidate.merit >= _SPARE_SCORE]
         if spare.plane == Plane.ROUGHNESS:
             return [sharpened(candidate, usual, self.scene, goal.limits) for candidate in found]
@@ -106,8 +110,10 @@ class Finder:
         for task in tasks:
             height, width = self.scene.pyramid(look.plane).field(task.level).gradient.shape
             rows = max(_LEAST_ROWS, _BAND_DRAWS * task.stride * CELL // width)
-            bands = (range(top, top + rows) for top in range(0, height // CELL, rows))
-            jobs += [Job(next(self._numbers), look.plane, task, band) for band in bands]
+            for top in range(0, height // CELL, rows):
+                jobs.append(
+                    Job(next(self._numbers), look.plane, task, range(top, min(top + rows, height // CELL)))
+                )
         return sorted(itertools.chain(*map_threads(self._harvest, jobs)), reverse=True)
 
     def _harvest(self, job: Job) -> list[Rough]:
@@ -116,8 +122,8 @@ class Finder:
         key = (job.plane, task.level, task.stride, job.band.start)
         if key not in self._sightings:
             self._sightings[key] = find_sightings(field.gradient, job.band, task.stride)
-        if len(self._sightings[key].place) == 0:
+        if len(self._sightings[key]) == 0:
             return []
-        search = Search(field, self._sightings[key], task, self._seed + job.number, self.diffusion)
+        search = Search(field, job.band, self._sightings[key], task, self._seed + job.number, self.diffusion)
         self.run(search, job)
         return search.harvest()

@@ -110,10 +110,11 @@ class Follower:
         harvest = []
         for task in tasks_of(look, limits, plan):
             field = scene.pyramid(look.plane).field(task.level)
-            sightings = find_sightings(field.gradient, range(len(field.gradient) // CELL), task.stride)
-            if len(sightings.place):
+            band = range(len(field.gradient) // CELL)
+            sightings = find_sightings(field.gradient, band, task.stride)
+            if len(sightings):
                 self._seed += 1
-                search = Search(field, sightings, task, self._seed, "passive")
+                search = Search(field, band, sightings, task, self._seed, "passive")
                 search.advance()  # measures the background, before any agent knows better
                 search.adopt(carried)
                 search.finish()

@@ -65,11 +65,12 @@ def differs_in_shape(look: Look, reading: Reading) -> bool:
 
 def _seen_as_drawing(drawing: Drawing, reading: Reading) -> Floats | None:
     """The image under the drawing, with 0 for ground and 1 for ink as they show beside agreeing edges."""
-    marks, step, expected = reading.view.marks, reading.view.field.step, drawing.tones
+    view, step, expected = reading.view, reading.view.field.step, drawing.tones
     seen = _sample(reading.field, reading.pose, drawing, step)
     known = drawing.known & ~np.isnan(seen)
-    agreeing, edges = reading.agreement > _AGREEING, np.zeros(expected.shape, np.uint8)
-    rows, columns = (marks.y[agreeing] - drawing.top) / step, (marks.x[agreeing] - drawing.left) / step
+    agreeing, edges = reading.agreement[: view.edgels] > _AGREEING, np.zeros(expected.shape, np.uint8)
+    rows = (view.of_marks("y")[agreeing] - drawing.top) / step
+    columns = (view.of_marks("x")[agreeing] - drawing.left) / step
     edges[np.rint(rows).astype(np.intp), np.rint(columns).astype(np.intp)] = 1
     near = cv2.dilate(edges, None, iterations=2).view(bool) & known
     grounds, inks = seen[near & (abs(expected) < _SAME_TONE)], seen[near & (expected > _FULL_INK)]

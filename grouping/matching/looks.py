@@ -1,17 +1,20 @@
 """One way that a template can look, and what is derived from it, each when first needed."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
 import numpy as np
 
+from grouping._jit import borrowing_kernel
 from grouping._picture import Picture
+from grouping._records import layout, local
 from grouping._typing import Bytes
-from grouping.matching.field import Pyramid
-from grouping.matching.prior import QUARTERS, UNDIVIDED, Index, make_index
+from grouping.matching.index import QUARTERS, UNDIVIDED, Index, make_index
+from grouping.matching.pyramid import Pyramid
 from grouping.matching.scene import Plane
-from grouping.matching.swatches import SURROUND, Drawing, Swatches, border_of, make_drawing, make_swatches
+from grouping.matching.swatches import SURROUND, Drawing, Swatches, make_drawing, make_swatches
 from grouping.matching.symmetry import NO_SYMMETRY, Symmetry, find_symmetry, suspect_symmetry
 from grouping.matching.views import KNOWN, SIZES_PER_OCTAVE, View, make_view, margin_of, resample
 
@@ -21,6 +24,7 @@ _SOLID = 5  # px; across thinner ink, an edge of the other polarity is just the 
 _PLAIN = 24  # grey levels within which three quarters of a plain border lie
 _INK = 0.2  # of the greatest contrast with a plain ground
 _ROOM = 1.2, 4  # the factor and the px by which a template is usually larger than its ink
+_TONES = layout(histogram=(np.int32, 256))
 
 
 class Look:
@@ -44,10 +48,8 @@ class Look:
         self._drawings: dict[float, Drawing] = {}
         self._swatches: dict[int, Swatches] = {}
         self._indexes: dict[tuple[tuple[int, ...], bool], Index] = {}
-        border = border_of(pixels)
-        border.sort()
-        self.ground, eighth = border.item(len(border) // 2), len(border) // 8
-        self.plain = border.item(-1 - eighth) - border.item(eighth) <= _PLAIN
+        self.ground, spread = border_tones(pixels)
+        self.plain = spread <= _PLAIN
         self.extent = self._measure_extent()
 
     @cached_property
@@ -78,7 +80,7 @@ class Look:
     def level_for(self, scale: float, side: float) -> int:
         """The level at which a copy is from one to two times `side`, or finer if its detail needs that."""
         level = max(0, math.floor(math.log2(self.extent * scale / side)))
-        while level and (size := size_at(scale, level)) < 0 and len(self.view(size).marks.x) < _ENOUGH_EDGELS:
+        while level and (size := size_at(scale, level)) < 0 and self.view(size).edgels < _ENOUGH_EDGELS:
             level -= 1
         return level
 
@@ -114,12 +116,31 @@ class Look:
 
     def _measure_extent(self) -> float:
         """The template's size in px, less any blank margin: the side of a square of the same area."""
-        sides = self.picture.shape[::-1]
+        sides: Sequence[float] = self.picture.shape[::-1]
         if self.known is not None:
             sides = cv2.boundingRect(self.known)[2:]
         elif self.plain:
-            sides = np.minimum(sides, _ROOM[0] * np.array(cv2.boundingRect(self.ink)[2:]) + _ROOM[1])
+            inked = (_ROOM[0] * side + _ROOM[1] for side in cv2.boundingRect(self.ink)[2:])
+            sides = tuple(map(min, sides, inked))
         return math.sqrt(max(sides[0] * sides[1], 1))
+
+
+@borrowing_kernel
+def border_tones(pixels: Bytes) -> tuple[int, int]:
+    """The median tone of a picture's border, and the range of its middle three quarters."""
+    histogram, (height, width) = local(_TONES).histogram, pixels.shape
+    for x in range(width):
+        histogram[pixels[0, x]] += 1
+        histogram[pixels[height - 1, x]] += 1
+    for y in range(height):
+        histogram[pixels[y, 0]] += 1
+        histogram[pixels[y, width - 1]] += 1
+    count, darker, median, spread = 2 * (width + height), 0, 0, 0
+    for tone in range(256):
+        darker += histogram[tone]
+        median += darker <= count // 2
+        spread += count // 8 < darker < count - count // 8
+    return median, spread
 
 
 def zoom_of(size: int) -> float:

@@ -45,6 +45,8 @@ def as_templates(given: Any, mask: Any, channels: str) -> list[Wanted]:
             raise InputError("give the mask to Template(), which is already prepared, and not to locate()")
         return item
 
+    if isinstance(given, np.ndarray):
+        return [Wanted(prepared(given), None)]
     if isinstance(given, Mapping):
         wanted = [Wanted(prepared(item), str(key)) for key, item in given.items()]
     elif isinstance(given, list | tuple) and all(_is_picture(item) for item in given):

@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
-
-import numpy as np
 
 from grouping._typing import Bools
 from grouping.matching.evidence import Reading
+from grouping.matching.index import FEWEST_EDGELS, Index, index_of_detail
 from grouping.matching.looks import Look, size_at, zoom_of
 from grouping.matching.pose import Limits
-from grouping.matching.prior import ENTRIES, FEWEST_EDGELS, UNDIVIDED, Index, make_index
 from grouping.matching.sightings import CELL
-from grouping.matching.views import SIZES_PER_OCTAVE, Marks
+from grouping.matching.views import SIZES_PER_OCTAVE
 
 
 class Round(NamedTuple):
@@ -44,40 +43,36 @@ class Task(NamedTuple):
 
 
 _DETAIL_SHOWN = 0.8  # share of its edgels
-_SMALLEST = 9.5  # px; below it a shrunken copy is a smudge that fits anywhere
 
 
 def has_structure(look: Look) -> bool:
-    return len(look.view(size_at(1, look.level_for(1, GLANCE.side))).marks.x) >= FEWEST_EDGELS
-
-
-def useful_limits(look: Look, limits: Limits) -> Limits:
-    """The limits without the scales at which the template is too small to recognise."""
-    smallest = max(limits.smallest, min(_SMALLEST / look.extent, 1.0))
-    return limits._replace(smallest=min(smallest, limits.largest))
+    return look.view(size_at(1, look.level_for(1, GLANCE.side))).edgels >= FEWEST_EDGELS
 
 
 def task_for_detail(reading: Reading, telling: Bools, limits: Limits) -> Task:
     """A search that draws and tests only some edgels of a view, and then settles with all."""
-    view = reading.view
-    detail = view._replace(marks=Marks._make(np.resize(values[telling], ENTRIES) for values in view.marks))
-    entries = make_index([detail, view], UNDIVIDED)
-    entries.expecting[1:] = entries.credit[1:] = 0
+    entries = index_of_detail(reading.view, telling)
     return Task(round(math.log2(reading.field.step)), 1, entries, limits, _DETAIL_SHOWN, False)
 
 
 def tasks_of(look: Look, limits: Limits, plan: Round) -> Iterator[Task]:
     """A task for each level, from the one that holds the template's own size outwards."""
     sizes: dict[int, tuple[int, ...]] = {}
-    every = range(size_at(limits.smallest, 0), size_at(limits.largest, 0) + 1)
-    for size in sorted([size for size in every if size % plan.size_step == 0] or every, key=abs):
+    for size in _sizes_between(limits.smallest, limits.largest, plan.size_step):
         level = look.level_for(zoom_of(size), plan.side)
         sizes[level] = (*sizes.get(level, ()), size - SIZES_PER_OCTAVE * level)
     mixed = plan.mixed and look.is_solid(limits.largest)
     for level, at_level in sizes.items():
         # A quarter of a bare outline says too little.
         entries = look.index(tuple(sorted(at_level)), plan.quartered and not mixed)
-        entries = entries._replace(least_fit=entries.least_fit - plan.lenience)
+        if plan.lenience:
+            entries = entries._replace(least_fit=entries.least_fit - plan.lenience)
         cells = (look.extent * zoom_of(min(at_level)) / CELL) ** 2
-        if len(entries.zoom):
+        if len(entries.groups):
             yield Task(level, max(1, round(cells / plan.draws)), entries, limits, plan.faintest, mixed)
+
+
+@lru_cache(maxsize=64)
+def _sizes_between(smallest: float, largest: float, step: int) -> list[int]:
+    every = range(size_at(smallest, 0), size_at(largest, 0) + 1)
+    return sorted([size for size in every if size % step == 0] or every, key=abs)

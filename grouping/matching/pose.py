@@ -3,8 +3,10 @@
 import math
 from typing import NamedTuple
 
-from grouping._jit import borrowing_kernel
-from grouping.matching.field import HALF_TURN, TURN, Field, nearest
+from grouping._jit import subroutine
+from grouping._vectors import Lanes, gather, load
+from grouping.matching.field import HALF_TURN, TURN, Field, Gradient, agrees, nearest, place_of
+from grouping.matching.marks import Marks
 
 # How a match's contrast compares with the template's. Each adds so many half turns to its gradients.
 SAME, REVERSED, MIXED = 0.0, 1.0, 2.0
@@ -39,7 +41,7 @@ class Placement(NamedTuple):
     bits: int  # of a direction that count: all but the top one under MIXED polarity
 
 
-@borrowing_kernel
+@subroutine
 def place(field: Field, pose: Pose) -> Placement:
     zoom = pose.scale / field.step
     return Placement(
@@ -52,13 +54,20 @@ def place(field: Field, pose: Pose) -> Placement:
     )
 
 
-@borrowing_kernel
-def placed(at: Placement, x: float, y: float) -> tuple[float, float]:
+@subroutine
+def placed(at: Placement, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
     """Where a point of the template lies in the field."""
     return at.x + at.cos * x - at.sin * y, at.y + at.sin * x + at.cos * y
 
 
-@borrowing_kernel
+@subroutine
+def marks_agree(gradient: Gradient, marks: Marks, first: int, at: Placement) -> Lanes:
+    """Whether each of eight marks lies on an edge like itself."""
+    x, y = placed(at, load(marks.x, first), load(marks.y, first))
+    return agrees(gather(gradient, place_of(gradient, x, y)), load(marks.direction, first) + at.turn, at.bits)
+
+
+@subroutine
 def turned(pose: Pose, pivot: complex, turn: float) -> Pose:
     """The pose after the template has turned about one of its own points."""
     angle = pose.angle + turn
@@ -67,7 +76,7 @@ def turned(pose: Pose, pivot: complex, turn: float) -> Pose:
     return Pose(pose.x + pose.scale * x, pose.y + pose.scale * y, angle, pose.scale, pose.polarity)
 
 
-@borrowing_kernel
+@subroutine
 def allowed_angle(angle: float, limits: Limits) -> float:
     """The nearest angle within the limits."""
     turn = angle - limits.angle
@@ -75,6 +84,6 @@ def allowed_angle(angle: float, limits: Limits) -> float:
     return limits.angle + min(max(turn, -limits.leeway), limits.leeway)
 
 
-@borrowing_kernel
+@subroutine
 def allowed_scale(scale: float, limits: Limits) -> float:
     return min(max(scale, limits.smallest), limits.largest)

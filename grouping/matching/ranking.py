@@ -1,6 +1,5 @@
 """From candidates to the list of matches."""
 
-import cmath
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +15,7 @@ from grouping.matching.template import Template
 _NEAR_EQUAL = 0.02  # scores this close rank by their turn
 _SAME_TURN = 10  # degrees; and turns this close, by their score
 _SAME_PLACE = 0.6  # overlap, over the larger box, at which matches of two templates are one object
+_PER_DEGREE = 10**9  # steps to which an angle is rounded, so that a fixed one comes back as given
 
 
 def rank(found: Sequence[tuple[Wanted, list[Candidate]]], min_score: float, most: int | None) -> Matches:
@@ -37,18 +37,17 @@ def rank(found: Sequence[tuple[Wanted, list[Candidate]]], min_score: float, most
 
 
 def as_match(candidate: Candidate, template: Template, label: str | None, **notes: Any) -> Match:
-    pose = candidate.pose
-    grip = complex(*template.origin) - complex(template.size[0] - 1, template.size[1] - 1) / 2
-    grip *= cmath.rect(pose.scale, pose.angle)
+    pose, (width, height), (u, v) = candidate.pose, template.size, template.origin
+    cos, sin = pose.scale * math.cos(pose.angle), pose.scale * math.sin(pose.angle)
+    u, v, degrees = u - (width - 1) / 2, v - (height - 1) / 2, math.remainder(math.degrees(pose.angle), 360)
     return Match(
         center=(pose.x, pose.y),
-        angle=round(math.remainder(math.degrees(pose.angle), 360), 9)
-        + 0.0,  # a fixed angle comes back as given
+        angle=round(degrees * _PER_DEGREE) / _PER_DEGREE,
         scale=pose.scale,
         score=candidate.score,
         visible=candidate.reading.visible,
         size=template.size,
-        origin=(pose.x + grip.real, pose.y + grip.imag),
+        origin=(pose.x + cos * u - sin * v, pose.y + sin * u + cos * v),
         label=label,
         symmetry=candidate.look.symmetry.order,
         **notes,

@@ -64,9 +64,10 @@ class Match:
     @property
     def corners(self) -> Floats:
         """The template's outer corners in the image, (4, 2): its top left first, then clockwise."""
-        (width, height), matrix = self.size, self.matrix
-        outline = np.array([[0, 0], [width, 0], [width, height], [0, height]]) - 0.5
-        return outline @ matrix[:, :2].T + matrix[:, 2]
+        (x, y), (width, height), turn = self.center, self.size, math.radians(self.angle)
+        cos, sin = self.scale / 2 * math.cos(turn), self.scale / 2 * math.sin(turn)
+        outline = (-width, -height), (width, -height), (width, height), (-width, height)
+        return np.array([(x + cos * u - sin * v, y + sin * u + cos * v) for u, v in outline])
 
     def crop(self, image: Any) -> Array:
         """The matched part of `image`, turned upright, at the image's own resolution and in its type.

@@ -8,7 +8,7 @@ import numpy as np
 from grouping._options import Window
 from grouping._picture import Picture
 from grouping._typing import Bytes
-from grouping.matching.field import Pyramid
+from grouping.matching.pyramid import Pyramid
 
 _SMOOTHEST = 0.04  # share of the picture whose roughness is taken for that of noise
 _SMOOTH, _ROUGH = 1.3, 3.2  # times the noise's: the roughness of a flat face, and of any texture
@@ -27,8 +27,8 @@ def plane_of(picture: Picture, plane: Plane) -> Bytes:
         ranges = cv2.blur(cv2.morphologyEx(picture.grey(), cv2.MORPH_GRADIENT, None), (3, 3))
         sample = ranges[::12, ::12].ravel()
         noise = 1.0 + np.partition(sample, int(_SMOOTHEST * len(sample)))[int(_SMOOTHEST * len(sample))]
-        levels = np.interp(np.arange(256), (_SMOOTH * noise, _ROUGH * noise), (0, 255)).astype(np.uint8)
-        return cv2.blur(cv2.LUT(ranges, levels), (3, 3))
+        gain = 255 / ((_ROUGH - _SMOOTH) * noise)
+        return cv2.blur(cv2.addWeighted(ranges, gain, ranges, 0, -gain * _SMOOTH * noise), (3, 3))
     if plane == Plane.GREY or picture.pixels.ndim == 2:
         return picture.grey()
     return cv2.extractChannel(picture.pixels, plane)

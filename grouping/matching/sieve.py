@@ -17,6 +17,7 @@ from grouping.matching.symmetry import lost_edgels
 
 _PATIENCE = 4  # poses examined in vain, in a row, before the rest of a harvest is left; more in a crowd
 _WORTH_A_LOOK = 0.2  # the least rough score that a closer look has been seen to redeem
+_WORTH_A_LOOK_IF_PLAIN = 0.28  # clutter agrees more with a bare outline
 _NEAR_EQUAL = 0.8  # of a match's rough share, from which another pose may yet prove better
 _SAME_POSE = 2.0  # px of the search's level
 _FLAWLESS = 0.9  # a score that no other pose on the same edges is likely to beat
@@ -24,8 +25,9 @@ _EXPLAINED = 0.8  # of a rough pose's agreeing edgels, on such a match, which ma
 _ALL_BUT = 0.9  # a pose this good may be the better one on a grid, so more must be explained
 _TELLING = 3  # edgels, at least
 _WITNESSES = 3  # matches that must lack the same edgels
-_SAMPLE = np.ones(48)  # edgels that are enough to tell
+_SAMPLE = np.ones(48, np.float32)  # edgels that are enough to tell
 _SHARED = 0.6  # times its score: the share of its edges that a match may have in common with better ones
+_SMALLEST = 9.5  # px; below it a shrunken copy is a smudge that fits anywhere
 
 
 class Goal(NamedTuple):
@@ -36,6 +38,13 @@ class Goal(NamedTuple):
 
     def wanted(self, pose: Pose) -> bool:
         return self.region is None or cv2.pointPolygonTest(self.region, (pose.x, pose.y), False) >= 0
+
+    def useful_for(self, look: Look) -> "Goal":
+        """Without the scales at which the template is too small to recognise."""
+        smallest = min(_SMALLEST / look.extent, 1.0, self.limits.largest)
+        if smallest <= self.limits.smallest:
+            return self
+        return self._replace(limits=self.limits._replace(smallest=smallest))
 
 
 class Sieve:
@@ -51,8 +60,9 @@ class Sieve:
 
     def add(self, harvest: list[Rough]) -> None:
         goal, in_vain = self._goal, 0
+        least = _WORTH_A_LOOK_IF_PLAIN if self._look.plain else _WORTH_A_LOOK
         for rough in harvest:
-            if in_vain >= _PATIENCE + self._found // 2 or (self._candidates and rough.score < _WORTH_A_LOOK):
+            if in_vain >= _PATIENCE + self._found // 2 or (self._candidates and rough.score < least):
                 break
             if self._satisfied and rough.share < _NEAR_EQUAL * min(self._accepted_shares):
                 break
@@ -115,7 +125,7 @@ class Sieve:
         if self._settled.has_near(rough.pose, self._look.extent / 2, _SAME_POSE * 2**rough.level):
             return True
         view = self._look.view(size_at(rough.pose.scale, rough.level))
-        explained = self._flawless.explain(view, rough.pose, _SAMPLE[: len(view.marks.x)])
+        explained = self._flawless.explain(view, rough.pose, _SAMPLE)
         return explained > (_ALL_BUT if rough.share > _ALL_BUT else _EXPLAINED * rough.share)
 
     def _keep(self, candidate: Candidate, rough: Rough) -> None:
@@ -125,9 +135,7 @@ class Sieve:
             self._settled.add(rough.pose)
             self._found += 1
         if candidate.merit >= _FLAWLESS and (candidate.is_certain or candidate.lookalike):
-            shared = self._flawless.explain(
-                candidate.reading.view, candidate.reading.pose, _SAMPLE[: len(candidate.reading.agreement)]
-            )
+            shared = self._flawless.explain(candidate.reading.view, candidate.reading.pose, _SAMPLE)
             self._overlaps |= _SHARED / 2 < shared < _ALL_BUT
             self._flawless.add(candidate.pose)
         if candidate.is_certain and candidate.score >= goal.min_score:

@@ -8,7 +8,8 @@ import numpy as np
 
 from grouping._picture import Picture
 from grouping._typing import Bools, Bytes, Floats
-from grouping.matching.views import PATCHES, View
+from grouping.matching.marks import PATCHES
+from grouping.matching.views import View
 
 SURROUND = 3  # px around a view, to see whether something reaches in from outside
 

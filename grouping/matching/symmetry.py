@@ -2,18 +2,22 @@
 
 import cmath
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
+from grouping._records import Records
 from grouping._typing import Bools, Bytes, Floats
+from grouping._vectors import LANES, filled, load, total
 from grouping.matching.evidence import Reading, take_reading
-from grouping.matching.field import Field, agrees, place_of, read, signed
-from grouping.matching.pose import SAME, Limits, Pose, allowed_angle, place, placed, turned
-from grouping.matching.views import Marks, View
+from grouping.matching.field import TURN, Field, nearest
+from grouping.matching.marks import Marks
+from grouping.matching.pose import SAME, Limits, Placement, Pose, allowed_angle, marks_agree, place, turned
+from grouping.matching.views import View
 
 _ITSELF = Pose(0.0, 0.0, 0.0, 1.0, SAME)
 _ANY_ANGLE = Limits(0.0, math.pi, 1.0, 1.0)
@@ -28,6 +32,7 @@ _CHANGED = 0.33  # of the contrast; highlights and shadows change a pixel by les
 _MOST_CHANGED = 0.007  # pixels that a true symmetry may change, per px of edge
 _STRONG = 0.55  # of the greatest strength: a third of its contrast
 _FAINT, _MOST_LOST = 0.42, 0.15  # a true symmetry also leaves few of the fainter edgels without a partner
+_ODD_TURNS = (17.0, 29.0, 47.0, 97.0, 163.0)  # degrees; no order up to the highest has all of these
 _HIGHEST_ORDER = 72  # finer teeth are under two pixels in the view that checks them
 _NEARLY_AS_GOOD, _BETTER = (
     0.85,
@@ -50,7 +55,7 @@ NO_SYMMETRY = Symmetry(1, 0j, np.empty(0))
 
 def suspect_symmetry(view: View) -> Pose | None:
     """A large turn that roughly lays the view on itself. Most templates have none, and need no more."""
-    share, pivot, turn = _best_rough_turn(view.field, view.marks, np.empty(len(_ROUGH_TURNS)), _ROUGH_TURNS)
+    share, pivot, turn = _best_rough_turn(view.field, view.marks, view.edgels)
     return turned(_ITSELF, pivot, turn) if share >= _ROUGHLY_ALIKE else None
 
 
@@ -63,16 +68,10 @@ def find_symmetry(pose: Pose, coarse: View, fine: View, make_tones: Callable[[],
     if abs(chord) < _LEAST_CHORD or reading.share < _ALIKE:
         return NO_SYMMETRY
     pivot = complex(pose.x, pose.y) / chord  # the point that the turn leaves in place
-    alike = _shares_after_turns(fine.field, fine.marks, _ITSELF, pivot, _DEGREES, _SAMPLE) >= _ALIKE
-    is_unchanged = _comparer(fine, make_tones(), pivot)
-
-    def repeats(degrees: Floats) -> bool:
-        return bool(alike[np.rint(degrees).astype(int)].all()) and all(map(is_unchanged, degrees.tolist()))
-
-    if repeats(np.array([29.0, 47, 97, 163, 17])):  # no order short of the highest has all of these
+    shares = _shares_after_turns(fine.field, fine, _ITSELF, pivot, _DEGREES, _SAMPLE)
+    order, alike = _order(shares, _comparer(fine, make_tones, pivot)), shares >= _ALIKE
+    if order == 0:
         return Symmetry(0, pivot, np.empty(0))
-    orders = (n for n in range(_HIGHEST_ORDER, 1, -1) if alike[round(360 / n)])
-    order = next((n for n in orders if repeats(np.arange(1, n // 2 + 1) * 360 / n)), 1)
     period = 360 // order if reading.share >= _EXACT else 360
     near_turns = _DEGREES[:period][alike[:period]]
     if not (abs(near_turns - math.radians(period / 2)) < math.radians(period / 2) - _DISTINCT).any():
@@ -80,24 +79,41 @@ def find_symmetry(pose: Pose, coarse: View, fine: View, make_tones: Callable[[],
     return Symmetry(order, pivot, near_turns, math.radians(period))
 
 
-def _comparer(view: View, tones: Bytes, pivot: complex) -> Callable[[float], bool]:
+def _order(shares: Floats, is_unchanged: Callable[[float], bool]) -> int:
+    """The highest order whose every turn changes nothing. `shares` of the edgels agree at each degree."""
+    share_at = shares.tolist()
+
+    def repeats(turns: Sequence[float]) -> bool:
+        turns = sorted(turns, key=lambda turn: share_at[round(turn)])  # the likeliest to fail comes first
+        return share_at[round(turns[0])] >= _ALIKE and all(map(is_unchanged, turns))
+
+    if repeats(_ODD_TURNS):
+        return 0
+    orders = (n for n in range(_HIGHEST_ORDER, 1, -1) if share_at[round(360 / n)] >= _ALIKE)
+    return next((n for n in orders if repeats([step * 360 / n for step in range(1, n // 2 + 1)])), 1)
+
+
+def _comparer(view: View, make_tones: Callable[[], Bytes], pivot: complex) -> Callable[[float], bool]:
     """A test of whether a turn in degrees leaves edges and tones as they are, with a pixel of slack."""
     field = view.field
     middle = ((pivot.real - field.left) / field.step, (pivot.imag - field.top) / field.step)
-    least, most = cv2.erode(tones, None), cv2.dilate(tones, None)
-    changed = _CHANGED * float(most.max() - least.min())
-    known = (
-        np.uint8(255) * (field.gradient > 0) if view.masked else np.full(field.gradient.shape, 255, np.uint8)
-    )
 
+    @cache
+    def planes() -> tuple[Bytes, Bytes, Bytes, Bytes]:
+        """The tones, the least and the most that each may become, and 255 where they are known."""
+        tones = make_tones()
+        changed = (int(_CHANGED * float(tones.max() - tones.min())),) * 4
+        least, most = cv2.subtract(cv2.erode(tones, None), changed), cv2.add(cv2.dilate(tones, None), changed)
+        return tones, least, most, cv2.compare(field.gradient, 0, cv2.CMP_GT if view.masked else cv2.CMP_GE)
+
+    @cache
     def is_unchanged(degrees: float) -> bool:
         pose = turned(_ITSELF, pivot, math.radians(degrees))
         if lost_share(take_reading(field, view, pose, None), _FAINT) > _MOST_LOST:
             return False
-        matrix = cv2.getRotationMatrix2D(middle, degrees, 1)
+        (tones, least, most, known), matrix = planes(), cv2.getRotationMatrix2D(middle, degrees, 1)
         after, shown = (cv2.warpAffine(plane, matrix, known.shape[::-1]) for plane in (tones, known))
-        excess = np.atleast_3d(cv2.max(cv2.subtract(after, most), cv2.subtract(least, after)))
-        differing = (excess > changed).any(axis=2) & (shown & known == 255)
+        differing = (cv2.inRange(after, least, most) == 0) & (shown & known == 255)
         return bool(np.count_nonzero(differing) <= _MOST_CHANGED * view.length)
 
     return is_unchanged
@@ -108,51 +124,51 @@ def lost_share(reading: Reading, weakest: float = _STRONG) -> float:
 
     Shadows and highlights, which do not turn with a part, change how well edges agree but seldom this.
     """
-    strong = np.count_nonzero(_is_strong(reading.view.marks, weakest))
-    return float(np.count_nonzero(lost_edgels(reading, weakest)) / (strong or 1))
+    return _mark_lost(reading.view.marks, reading.agreement, weakest, np.empty(len(reading.agreement), bool))
 
 
-def lost_edgels(reading: Reading, weakest: float = _STRONG) -> Bools:
-    return _is_strong(reading.view.marks, weakest) & (reading.agreement == 0)
-
-
-def _is_strong(marks: Marks, weakest: float) -> Bools:
-    return marks.strength >= weakest * marks.strength.max(initial=0)
+def lost_edgels(reading: Reading) -> Bools:
+    lost = np.empty(len(reading.agreement), bool)
+    _mark_lost(reading.view.marks, reading.agreement, _STRONG, lost)
+    return lost
 
 
 @borrowing_kernel
-def _best_rough_turn(
-    field: Field, marks: Marks, shares: Floats, turns: Floats
-) -> tuple[float, complex, float]:
+def _mark_lost(marks: Records, agreement: Floats, weakest: float, lost: Bools) -> float:
+    strength, strongest, strong, count = marks[0].strength, 1, 0, 0
+    for mark in range(len(lost)):
+        strongest = max(strongest, strength[mark])
+    for mark in range(len(lost)):
+        is_strong = strength[mark] >= weakest * strongest
+        lost[mark] = is_strong & (agreement[mark] == 0)
+        strong, count = strong + is_strong, count + lost[mark]
+    return count / max(strong, 1)
+
+
+@borrowing_kernel
+def _best_rough_turn(field: Field, marks: Records, edgels: int) -> tuple[float, complex, float]:
     """The share, pivot and turn that best lay a view on itself, among a few guesses at the pivot."""
-    best, (centroid, boxed) = (0.0, 0j, 0.0), _middles(marks)
+    best, (centroid, boxed), at = (0.0, 0j, 0.0), _middles(marks[0], edgels), place(field, _ITSELF)
     for pivot in (0j, centroid, boxed):
-        _fill_shares(
-            field,
-            marks,
-            Pose(0.0, 0.0, 0.0, 1.0, SAME),
-            pivot,
-            turns,
-            min(_SAMPLE // 2, len(marks.x)),
-            shares,
-        )
-        for index in range(len(turns)):
-            share = shares[index] - _SMALL_TURN * (1 - turns[index] / math.pi)
-            best = (share, pivot, turns[index]) if share > best[0] else best
+        for turn in _ROUGH_TURNS:
+            share = _share_after_turn(field, marks[0], min(_SAMPLE // 2, edgels), at, pivot, turn)
+            share -= _SMALL_TURN * (1 - turn / math.pi)
+            best = (share, pivot, turn) if share > best[0] else best
     return best
 
 
-@borrowing_kernel
-def _middles(marks: Marks) -> tuple[complex, complex]:
+@subroutine
+def _middles(marks: Marks, edgels: int) -> tuple[complex, complex]:
     """The centroid of the edgels, and the middle of their box."""
     x = y = weights = 0.0
     left, right, top, bottom = np.inf, -np.inf, np.inf, -np.inf
-    for mark in range(len(marks.x)):
+    for mark in range(edgels):
         weight = float(marks.strength[mark]) ** 2
         x, y, weights = x + weight * marks.x[mark], y + weight * marks.y[mark], weights + weight
         left, right = min(left, marks.x[mark]), max(right, marks.x[mark])
         top, bottom = min(top, marks.y[mark]), max(bottom, marks.y[mark])
-    return complex(x, y) / max(weights, 1.0), complex((left + right) / 2, (top + bottom) / 2)
+    weights = max(weights, 1.0)
+    return complex(x / weights, y / weights), complex((left + right) / 2, (top + bottom) / 2)
 
 
 def smallest_turn(pose: Pose, symmetry: Symmetry, limits: Limits) -> Pose:
@@ -173,18 +189,33 @@ def rival_poses(field: Field, view: View, pose: Pose, symmetry: Symmetry, limits
     turns = symmetry.near_turns
     if len(turns) == 0 or limits.leeway == 0:
         return []
-    shares = _shares_after_turns(field, view.marks, pose, symmetry.pivot, turns, len(view.marks.x))
-    period, taken = symmetry.period, [0.0]
+    shares = _shares_after_turns(field, view, pose, symmetry.pivot, turns, view.edgels)
+    own, clearance, taken = shares[0], np.full(len(turns), np.inf), 0.0
     rivals: list[Pose] = []
-    for index in np.argsort(-shares)[: np.count_nonzero(shares >= _NEARLY_AS_GOOD * shares[0])].tolist():
-        apart = _OUT_OF_REACH if not rivals and shares[index] > _BETTER * shares[0] else _DISTINCT
-        if all(abs(math.remainder(turns[index] - other, period)) > apart for other in taken):
-            taken.append(turns[index])
-            rival = smallest_turn(turned(pose, symmetry.pivot, turns[index]), symmetry, limits)
-            rivals += [rival] if _is_allowed(rival.angle, limits) else []
-            if len(rivals) == _RIVALS:
-                break
+    while len(rivals) < _RIVALS:
+        apart = _DISTINCT if rivals else _OUT_OF_REACH
+        index = _best_clear_turn(turns, shares, clearance, taken, symmetry.period, apart)
+        if index < 0 or shares[index] < _NEARLY_AS_GOOD * own:
+            break
+        taken = turns.item(index)
+        rival = smallest_turn(turned(pose, symmetry.pivot, taken), symmetry, limits)
+        rivals += [rival] if _is_allowed(rival.angle, limits) else []
     return rivals
+
+
+@borrowing_kernel
+def _best_clear_turn(
+    turns: Floats, shares: Floats, clearance: Floats, taken: float, period: float, apart_if_better: float
+) -> int:
+    """Take one more turn into each one's `clearance`, and return the best that is still clear, or -1."""
+    best = -1
+    for index in range(len(turns)):
+        gap = abs(turns[index] - taken)
+        clearance[index] = min(clearance[index], gap, period - gap)
+        apart = apart_if_better if shares[index] > _BETTER * shares[0] else _DISTINCT
+        if clearance[index] > apart and (best < 0 or shares[index] > shares[best]):
+            best = index
+    return best
 
 
 def _is_allowed(angle: float, limits: Limits) -> bool:
@@ -192,24 +223,34 @@ def _is_allowed(angle: float, limits: Limits) -> bool:
 
 
 def _shares_after_turns(
-    field: Field, marks: Marks, pose: Pose, pivot: complex, turns: Floats, most: int
+    field: Field, view: View, pose: Pose, pivot: complex, turns: Floats, most: int
 ) -> Floats:
     """The share of `most` edgels that agree, after each turn of the template about `pivot`."""
     shares = np.empty(len(turns))
-    _fill_shares(field, marks, pose, pivot, turns, min(most, len(marks.x)), shares)
+    _fill_shares(field, view.marks, min(most, view.edgels), pose, pivot, turns, shares)
     return shares
 
 
 @borrowing_kernel
 def _fill_shares(
-    field: Field, marks: Marks, pose: Pose, pivot: complex, turns: Floats, count: int, shares: Floats
+    field: Field, marks: Records, count: int, pose: Pose, pivot: complex, turns: Floats, shares: Floats
 ) -> None:
+    at = place(field, pose)
     for index in range(len(turns)):
-        at, passed, total = place(field, turned(pose, pivot, turns[index])), 0, 1
-        for mark in range(count):
-            x, y = placed(at, marks.x[mark], marks.y[mark])
-            value = read(field.gradient, place_of(field.gradient, x, y))
-            contrast = signed(marks.strength[mark]) ** 2
-            passed += contrast * agrees(value, marks.direction[mark] + at.turn, at.bits)
-            total += contrast
-        shares[index] = passed / total
+        shares[index] = _share_after_turn(field, marks[0], count, at, pivot, turns[index])
+
+
+@subroutine
+def _share_after_turn(
+    field: Field, marks: Marks, count: int, at: Placement, pivot: complex, turn: float
+) -> float:
+    before = complex(at.cos, at.sin)
+    after = before * complex(math.cos(turn), math.sin(turn))
+    shift, steps = (before - after) * pivot, nearest(turn * (TURN / math.tau))
+    at = Placement(at.x + shift.real, at.y + shift.imag, after.real, after.imag, at.turn + steps, at.bits)
+    agreeing = all_contrast = filled(0)
+    for first in range(0, count, LANES):
+        contrast = load(marks.strength, first) * load(marks.strength, first)
+        agreeing += contrast * marks_agree(field.gradient, marks, first, at)
+        all_contrast += contrast
+    return total(agreeing) / (total(all_contrast) + 1)

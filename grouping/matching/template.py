@@ -78,7 +78,9 @@ class Template:
         self._picture = picture = _own_copy(as_picture(image, channels, "template"))
         self._mask = None if mask is None else _as_mask(mask, picture.shape)
         self.size = picture.shape[::-1]
-        self.origin = ((self.size[0] - 1) / 2, (self.size[1] - 1) / 2) if origin is None else origin
+        self._origin = ((self.size[0] - 1) / 2, (self.size[1] - 1) / 2)
+        if origin is not None:
+            self.origin = origin
         self.label = label
         self.looks = [look for look in looks_of(picture, self._mask) if has_structure(look)]
         if not self.looks:

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from grouping._jit import borrowing_kernel, inlined
+from grouping._jit import borrowing_kernel, inlined, subroutine
 from grouping._random import Stream, new_stream, random_below
 from grouping._typing import Array, Bools, Floats, Ints, Seed
 
@@ -126,7 +126,7 @@ def diffuse(swarm: Swarm) -> tuple[int, int]:
     return exploring, recruited
 
 
-@borrowing_kernel
+@subroutine
 def _poll(swarm: Swarm) -> tuple[int, int]:
     """Each inactive agent asks another: it is a recruit if that one is active, and else an explorer.
 
@@ -150,14 +150,14 @@ def _poll(swarm: Swarm) -> tuple[int, int]:
     return inactive - recruited, recruited
 
 
-@borrowing_kernel
+@subroutine
 def _another(stream: Stream, agent: int, agents: int) -> int:
     """Any agent but this one, unless it is alone."""
     other = agent + 1 + random_below(stream, agents - 1)
     return other - agents if other >= agents else other
 
 
-@borrowing_kernel
+@subroutine
 def _release_active(swarm: Swarm, exploring: int) -> int:
     """Add to the explorers each active agent that meets an active one (context-sensitive: a like one)."""
     active, hypotheses, radius = swarm.active, swarm.hypotheses, swarm.radius
@@ -173,7 +173,7 @@ def _release_active(swarm: Swarm, exploring: int) -> int:
     return exploring
 
 
-@borrowing_kernel
+@subroutine
 def _cap_families(swarm: Swarm, exploring: int, recruited: int) -> tuple[int, int]:
     """Turn those whom a full family recruited into explorers, and give each explorer a new family."""
     family, size = swarm.family, swarm.family_size

@@ -1,5 +1,6 @@
 """Slow, plain twins of the matching kernels, and scenes with known answers."""
 
+import cmath
 import math
 
 import cv2
@@ -21,14 +22,65 @@ def polar_gradient(pixels):
     return np.hypot(dx, dy), np.arctan2(dy, dx) * 256 / math.tau % 256
 
 
+def is_steep(direction):
+    return 32 <= direction % 128 < 96
+
+
+def cell_ridges(gradient, start, side):
+    """Per cell, the flat index of its strongest pixel, if that lies on the ridge of an edge."""
+    places, strength, (height, width) = [], np.pad(gradient >> 8, 1), gradient.shape
+    for top in range(start, height - side, side):
+        for left in range(start, width - side, side):
+            cell = [(y, x) for y in range(top, top + side) for x in range(left, left + side)]
+            y, x = max(reversed(cell), key=gradient.__getitem__)
+            line = strength[y : y + 3, x + 1] if is_steep(gradient[y, x]) else strength[y + 1, x : x + 3]
+            if line[0] < line[1] >= max(line[2], 26):
+                places.append(y * width + x)
+    return places
+
+
 def slot_counts(index, seen):
-    """Per slot of an index, its credit plus the probes of one sighting that it accepts."""
+    """Per slot of an index, its credit plus the probes of one sighting that it accepts; 0 for a repeat."""
     counts = []
-    for expected, on_edge in zip(index.probes.astype(int), index.on_edge, strict=True):
-        for probes in (seen, np.roll(seen, 16)):
-            accepted = (probes // 16 - (expected - 8) // 16) % 16 <= 1
-            counts.append(int((accepted & on_edge).sum()) + math.floor(0.3 * (~on_edge).sum() + 0.5))
+    for group in index.groups:
+        strengths = index.marks["strength"][group["source"], group["first"] :][:128]
+        for expected, on_edge, strength in zip(
+            group["probes"].astype(int), group["on_edge"] > 0, strengths, strict=True
+        ):
+            for probes in (seen, np.roll(seen, 16)):
+                accepted = (probes // 16 - (expected - 8) // 16) % 16 <= 1
+                count = int((accepted & on_edge).sum()) + math.floor(0.3 * (~on_edge).sum() + 0.5)
+                counts.append(count if strength else 0)
     return np.array(counts)
+
+
+def rough_agreement(gradient, view, pose):
+    """Per edgel, how well the best like edge within a pixel along its normal agrees with it."""
+    padded, agreement, period = np.pad(gradient, 200).astype(int), [], 128 if pose.polarity == 2 else 256
+    for u, v, own in zip(*(view.of_marks(name).tolist() for name in ("x", "y", "direction")), strict=True):
+        point = complex(pose.x, pose.y) + complex(u, v) * cmath.rect(pose.scale, pose.angle)
+        direction = own + round(pose.angle * 256 / math.tau) + 128 * int(pose.polarity)
+        pixel, stride = (
+            complex(int(point.real + 0.5), int(point.imag + 0.5)),
+            1j if is_steep(direction) else 1,
+        )
+        line = {
+            step: padded[int((p := pixel + step * stride).imag) + 200, int(p.real) + 200]
+            for step in range(-2, 3)
+        }
+        turns = {step: math.remainder(line[step] - direction, period) / 20 for step in (1, 0, -1)}
+        merits = {
+            step: (line[step] >> 8) * (16 - abs(step)) * (abs(turn) <= 1) for step, turn in turns.items()
+        }
+        step = max(merits, key=merits.get)
+        before, peak, after = (line[step + side] >> 8 for side in (-1, 0, 1))
+        offset = 0.5 * (after - before) / max(2 * peak - before - after, 1)
+        distance = (
+            (pixel + (step + offset) * stride - point) * cmath.rect(1, -direction * math.tau / 256)
+        ).real
+        found = merits[step] >= 26 * 16 and abs(offset) <= 1 and pixel.real >= 0
+        agreement.append(max(0, 1 - (distance / 1.6) ** 2) * (1 - turns[step] ** 4) if found else 0)
+    return np.array(agreement)
 
 
 def glyph(name, side, ring=False):
