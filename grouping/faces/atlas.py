@@ -27,6 +27,7 @@ LANES = 32  # cells that the gate reads at once
 _INSET = 4  # cells; the nearest that a window's centre comes to the picture's border
 _MARGIN = REACH - _INSET + 2  # cells of repeated border; the filters spoil the outer two
 _LEAST_SHRINK = 1.2  # a level is made from an octave at least this much larger, whose blur hides aliasing
+_SIZES_KEPT = 4  # of pictures, for which layouts are kept: a video's frames, or a camera's photos, share one
 _THREADED_CELLS = 200_000  # a smaller plane is made sooner than a thread wakes
 # The cosine and sine, in 64ths, of half the orientations. The others are at right angles to these.
 _DIRECTIONS = [(np.int16(cos), np.int16(sin)) for cos, sin in ((64, 0), (55, 32), (32, 55))]
@@ -74,7 +75,7 @@ class _Level(NamedTuple):
     place: tuple[slice, slice]  # its rows and columns in a plane, with its margin
 
 
-@lru_cache(maxsize=8)  # the frames of a video, and the pictures of one camera, share a size
+@lru_cache(maxsize=_SIZES_KEPT)
 def _laid_out(shapes: tuple[tuple[int, ...], ...], pitches: tuple[float, ...]) -> tuple[Atlas, list[_Level]]:
     """For octaves of these shapes: an atlas that lacks only its cells, and its levels."""
     pitch = np.array(pitches, np.float64)
@@ -161,13 +162,22 @@ def nearest_cell(atlas: Atlas, level: int, x: float, y: float) -> int:
 
 def probe_offsets(probes: Ints, turns: Ints, atlas: Atlas) -> Ints:
     """For probes (..., 3) of plane, x and y: their offsets (turns, ...) from a window's centre cell."""
-    offsets = np.empty((len(turns), *probes.shape[:-1]), np.int64)
-    _fill_offsets(probes.reshape(-1, 3), turns, atlas, offsets.reshape(len(turns), -1))
+    offsets = _offsets(
+        probes.astype(np.int8).tobytes(), tuple(turns.tolist()), atlas.plane_size, atlas.stride
+    )
+    return offsets.reshape(len(turns), *probes.shape[:-1])
+
+
+@lru_cache(maxsize=2 * _SIZES_KEPT)  # for the gate and for the juries
+def _offsets(packed: bytes, turns: tuple[int, ...], plane_size: int, stride: int) -> Ints:
+    probes = np.frombuffer(packed, np.int8).reshape(-1, 3)
+    offsets = np.empty((len(turns), len(probes)), np.int64)
+    _fill_offsets(probes, np.array(turns, np.int64), plane_size, stride, offsets)
     return offsets
 
 
 @borrowing_kernel
-def _fill_offsets(probes: Ints, turns: Ints, atlas: Atlas, offsets: Ints) -> None:
+def _fill_offsets(probes: Ints, turns: Ints, plane_size: int, stride: int, offsets: Ints) -> None:
     for index, turn in enumerate(turns):
         cos, sin = math.cos(2 * math.pi * turn / TURNS), math.sin(2 * math.pi * turn / TURNS)
         shift = turn % ORIENTATIONS
@@ -177,4 +187,4 @@ def _fill_offsets(probes: Ints, turns: Ints, atlas: Atlas, offsets: Ints) -> Non
                 plane += shift if plane + shift < PLANES else shift - ORIENTATIONS
             # The extra thousandth sends exact halves the same way on every machine.
             column, row = int(x * cos - y * sin + REACH + 0.501), int(x * sin + y * cos + REACH + 0.501)
-            offsets[index, probe] = plane * atlas.plane_size + (row - REACH) * atlas.stride + column - REACH
+            offsets[index, probe] = plane * plane_size + (row - REACH) * stride + column - REACH

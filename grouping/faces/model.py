@@ -1,7 +1,7 @@
 """A trained locator, and its file."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -86,7 +86,7 @@ class Locator:
         derived = "mouth" not in self.names and {"mouth_left", "mouth_right"} <= set(self.names)
         return (*self.names, "mouth") if derived else self.names
 
-    @property
+    @cached_property
     def eye_distance(self) -> float:
         return eye_distance(self.names, self.shape)
 
