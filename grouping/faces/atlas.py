@@ -22,7 +22,7 @@ LEVEL_RATIO = 2 ** (1 / 3)  # between the sizes of neighbouring levels; ferns to
 TURNS = 12  # the angles at which ferns are laid on the picture, 30 degrees apart
 ORIENTATIONS = TURNS // 2  # one a turn, so that turning a fern only renumbers its planes
 PLANES = 1 + ORIENTATIONS  # grey comes first
-LANES = 32  # cells that the gate reads at once
+BYTE_LANES = 32  # cells that the gate reads at once
 
 _INSET = 4  # cells; the nearest that a window's centre comes to the picture's border
 _MARGIN = REACH - _INSET + 2  # cells of repeated border; the filters spoil the outer two
@@ -82,7 +82,7 @@ def _laid_out(shapes: tuple[tuple[int, ...], ...], pitches: tuple[float, ...]) -
     octave = np.log2(pitch / _LEAST_SHRINK).astype(np.int64).clip(0, len(shapes) - 1)
     factor = 2**octave / pitch
     height, width = np.rint(np.array(shapes)[octave].T * factor).astype(np.int64)  # as cv2.resize rounds
-    stride = max(int(width.max()) + 2 * _MARGIN, LANES)
+    stride = max(int(width.max()) + 2 * _MARGIN, BYTE_LANES)
     bottom = (height + 2 * _MARGIN).cumsum()
     top = bottom - height - 2 * _MARGIN
     places = [np.s_[top[k] : bottom[k], : width[k] + 2 * _MARGIN] for k in range(len(pitch))]

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from grouping._jit import borrowing_kernel
 from grouping._typing import Bytes, Ints
-from grouping.faces.atlas import LANES
+from grouping.faces.atlas import BYTE_LANES
 
 BITS = 4  # a table of 16 bytes is the most that one vector instruction looks up
 
@@ -44,14 +44,14 @@ def total_vote(cells: Bytes, centre: int, offsets: Ints, votes: Ints) -> int:
 def vote_in_lanes(
     context: Any, cells: Any, centre: Any, offsets: Any, votes: Any, totals: Any, floor: Any
 ) -> Any:
-    """`total_vote` for LANES windows side by side, added to the int16 `totals`.
+    """`total_vote` for BYTE_LANES windows side by side, added to the int16 `totals`.
 
     Returns a bit for each lane whose total has reached `floor`. Written in portable LLVM operations,
     because no plain loop compiles to a table look-up within registers, which is ten times faster.
     """
     byte, short, index = ir.IntType(8), ir.IntType(16), ir.IntType(32)
-    bytes_, shorts = ir.VectorType(byte, LANES), ir.VectorType(short, LANES)
-    halves, lanes = ir.VectorType(short, LANES // 2), ir.VectorType(index, LANES)
+    bytes_, shorts = ir.VectorType(byte, BYTE_LANES), ir.VectorType(short, BYTE_LANES)
+    halves, lanes = ir.VectorType(short, BYTE_LANES // 2), ir.VectorType(index, BYTE_LANES)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def array(place: int) -> Any:
@@ -73,21 +73,21 @@ def vote_in_lanes(
                 greater = builder.icmp_unsigned(">", read[2 * bit], read[2 * bit + 1])
                 address = builder.or_(address, builder.select(greater, bytes_(1 << bit), bytes_(0)))
             table = load(votes.data, builder.mul(fern, fern.type(2**BITS)), ir.VectorType(byte, 2**BITS))
-            table = builder.shuffle_vector(table, table, lanes(list(range(LANES))))  # one for each half
+            table = builder.shuffle_vector(table, table, lanes(list(range(BYTE_LANES))))  # one for each half
             found = bytes_(0)
-            for lane in map(index, range(LANES)):
+            for lane in map(index, range(BYTE_LANES)):
                 vote = builder.extract_element(table, builder.extract_element(address, lane))
                 found = builder.insert_element(found, vote, lane)
             pairs = builder.bitcast(found, halves)
             for sums, high in (even, builder.shl(pairs, halves(8))), (odd, pairs):
                 builder.store(builder.add(builder.load(sums), builder.ashr(high, halves(8))), sums)
-        in_order = lanes([lane // 2 + lane % 2 * LANES // 2 for lane in range(LANES)])
+        in_order = lanes([lane // 2 + lane % 2 * BYTE_LANES // 2 for lane in range(BYTE_LANES)])
         total = builder.shuffle_vector(builder.load(even), builder.load(odd), in_order)
         total = builder.add(total, load(totals.data, index(0), shorts))
         builder.store(total, builder.bitcast(totals.data, shorts.as_pointer()), align=1)
         floor = builder.insert_element(shorts(0), arguments[5], index(0))
         floor = builder.shuffle_vector(floor, floor, lanes(0))
-        passed = builder.bitcast(builder.icmp_signed(">=", total, floor), ir.IntType(LANES))
+        passed = builder.bitcast(builder.icmp_signed(">=", total, floor), ir.IntType(BYTE_LANES))
         return builder.zext(passed, ir.IntType(64))
 
     return types.int64(cells, types.int64, offsets, votes, totals, types.int16), emit

@@ -5,7 +5,7 @@ import numpy as np
 from grouping._jit import borrowing_kernel
 from grouping._threads import map_threads
 from grouping._typing import Floats, Ints
-from grouping.faces.atlas import LANES, Atlas, probe_offsets
+from grouping.faces.atlas import BYTE_LANES, Atlas, probe_offsets
 from grouping.faces.ferns import Ferns, vote_in_lanes
 
 X, Y, LEVEL, TURN = range(4)  # the columns of a window; TURN is a place in the list of searched turns
@@ -23,7 +23,7 @@ def open_windows(atlas: Atlas, gate: Ferns, turns: Ints) -> Floats:
     def scan(top: int) -> Floats:
         band = slice(top, top + band_rows)
         windows = np.empty((int(atlas.columns[levels[band]].sum()) * len(turns), 4), np.float32)
-        totals = np.empty(LANES, np.int16)
+        totals = np.empty(BYTE_LANES, np.int16)
         return windows[: _scan(atlas, gate, offsets, levels[band], rows[band], totals, windows)].copy()
 
     return np.concatenate(map_threads(scan, range(0, len(rows), band_rows)))
@@ -36,11 +36,11 @@ def _scan(
     found = 0
     for place in range(len(rows)):
         level, row = levels[place], rows[place]
-        for left in range(0, atlas.columns[level], LANES):
+        for left in range(0, atlas.columns[level], BYTE_LANES):
             centre = atlas.corner[level] + row * atlas.stride + left
             for turn in range(len(offsets)):
-                alive = (1 << min(LANES, atlas.columns[level] - left)) - 1
-                for lane in range(LANES):
+                alive = (1 << min(BYTE_LANES, atlas.columns[level] - left)) - 1
+                for lane in range(BYTE_LANES):
                     totals[lane] = 0
                 for stage in range(len(gate.floors)):
                     own, votes, floor = offsets[turn, stage], gate.votes[stage], gate.floors[stage]

@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
 from grouping._typing import Floats, Ints
+from grouping._vectors import LANES, Lanes, filled, load, store
 from grouping.faces.pose import Poses
 from grouping.faces.pyramid import Pyramids
 
 GRID = 8  # cells a side
 _CELL = 4  # samples a side
 SIDE = GRID * _CELL
+_BORDERED = SIDE + 2  # samples a side with the border that gradients need
 _DIRECTIONS = 8
+_DIAGONAL = math.sqrt(2)
 _LAYERS = _DIRECTIONS + 1  # the last is brightness
 _CELLS = GRID * GRID
 FEATURES = _LAYERS * _CELLS  # layer by layer, each row by row
@@ -27,23 +30,21 @@ _BRIGHTNESS_SPAN = 4  # mean deviations that make 1, so that brightness varies a
 # How much each of the 2 * _CELL samples around a cell's centre counts in it.
 _TENT = (1 - np.abs(np.arange(2 * _CELL) - _CELL + 0.5) / _CELL).astype(np.float32)
 
+_Band = tuple[Floats, np.float32]  # a row of `PatchWork.bands`, and the weight of one row of samples in it
+
 
 class PatchWork(NamedTuple):
     """Work space, in the order of use."""
 
     patch: Floats
-    gradient: Floats  # of one row of samples
-    line: Floats  # that row, layer by layer
-    bands: Floats  # the lines, pooled down each row of cells
+    bands: Floats  # for each row of cells, its rows of samples pooled, layer by layer
     energy: Floats  # each cell's edge strength
     gain: Floats  # what its edges are multiplied by
 
 
 def new_patch_work() -> PatchWork:
     return PatchWork(
-        patch=np.empty((SIDE + 2, SIDE + 2), np.float32),
-        gradient=np.empty((2, SIDE), np.float32),
-        line=np.empty(_LAYERS * SIDE, np.float32),
+        patch=np.empty((_BORDERED, _BORDERED), np.float32),
         bands=np.empty((GRID, _LAYERS * SIDE), np.float32),
         energy=np.empty((GRID, GRID), np.float32),
         gain=np.empty(_CELLS, np.float32),
@@ -72,7 +73,7 @@ def describe_patch(
 ) -> None:
     """The features of the square from -1 - i to 1 + i at a pose."""
     sample_patch(pyramids, picture, centre, axis * (2 / SIDE), work.patch)
-    _pool_rows(work)
+    _pool_rows(work.patch, work.bands)
     _pool_columns(work.bands, features)
     _normalise_edges(features, work.energy, work.gain)
     _normalise_brightness(features[_DIRECTIONS * _CELLS :])
@@ -106,42 +107,41 @@ def sample_patch(pyramids: Pyramids, picture: int, centre: complex, step: comple
             x, y = x + step_x, y + step_y
 
 
-@borrowing_kernel
+@subroutine
 def _between(one: np.int64, other: np.int64, position: int) -> np.int64:
     """The linear blend at a position's fraction of a pixel, times _ONE."""
     return one * _ONE + (other - one) * (position & (_ONE - 1))
 
 
-@borrowing_kernel
-def _pool_rows(work: PatchWork) -> None:
+@subroutine
+def _pool_rows(patch: Floats, bands: Floats) -> None:
     """Split each gradient between the two nearest of 8 directions, and each row between two bands."""
-    patch, line, bands, dx, dy = work.patch, work.line, work.bands, work.gradient[0], work.gradient[1]
-    zero, diagonal = np.float32(0), np.float32(math.sqrt(2))
-    for band in range(GRID):
-        for place in range(len(line)):
-            bands[band, place] = 0
+    for place in range(0, bands.size, LANES):
+        store(bands, place, filled(0.0))
     for row in range(SIDE):
-        above, level, below = patch[row], patch[row + 1], patch[row + 2]
-        for x in range(len(dx)):
-            dx[x], dy[x] = level[x + 2] - level[x], below[x + 1] - above[x + 1]
-        for direction in range(0, _DIRECTIONS, 2):  # a loop for each pair compiles to vector code
-            straight, slanted = line[direction * SIDE :], line[(direction + 1) * SIDE :]
-            for x in range(len(dx)):
-                along, across = dx[x], dy[x]
-                straight[x] = max(along - abs(across), zero)
-                slanted[x] = max(min(along, across), zero) * diagonal
-                dx[x], dy[x] = across, -along  # a quarter turn
-        for x in range(len(dx)):
-            line[_DIRECTIONS * SIDE + x] = level[x + 1]
-        lower = (row + _CELL // 2) // _CELL
-        for band in (lower - 1, lower):
-            weight = _TENT[row + _CELL // 2 - band * _CELL]
-            pooled = bands[min(max(band, 0), GRID - 1)]  # the outermost cells take the border whole
-            for place in range(len(line)):
-                pooled[place] += weight * line[place]
+        band, tap = divmod(row + _CELL // 2, _CELL)
+        # The outermost cells take the border whole.
+        upper = bands[max(band - 1, 0)], _TENT[tap + _CELL]
+        lower = bands[min(band, GRID - 1)], _TENT[tap]
+        for x in range(0, SIDE, LANES):
+            at = (row + 1) * _BORDERED + x + 1
+            along = load(patch, at + 1) - load(patch, at - 1)
+            across = load(patch, at + _BORDERED) - load(patch, at - _BORDERED)
+            for direction in range(0, _DIRECTIONS, 2):
+                straight, slanted = max(along - abs(across), 0.0), max(min(along, across), 0.0) * _DIAGONAL
+                _share(straight, direction * SIDE + x, upper, lower)
+                _share(slanted, (direction + 1) * SIDE + x, upper, lower)
+                along, across = across, 0.0 - along  # a quarter turn
+            _share(load(patch, at), _DIRECTIONS * SIDE + x, upper, lower)
 
 
-@borrowing_kernel
+@subroutine
+def _share(values: Lanes, place: int, upper: _Band, lower: _Band) -> None:
+    for band, weight in (upper, lower):
+        store(band, place, load(band, place) + weight * values)
+
+
+@subroutine
 def _pool_columns(bands: Floats, features: Floats) -> None:
     for layer in range(_LAYERS):
         for row in range(GRID):
@@ -154,7 +154,7 @@ def _pool_columns(bands: Floats, features: Floats) -> None:
                 features[np.uint64(layer * _CELLS + row * GRID + column)] = total
 
 
-@borrowing_kernel
+@subroutine
 def _normalise_edges(features: Floats, energy: Floats, gain: Floats) -> None:
     """Make each cell's edges relative to those in it, around it and in the whole patch."""
     mean_energy = np.float32(0)
@@ -177,7 +177,7 @@ def _normalise_edges(features: Floats, energy: Floats, gain: Floats) -> None:
             layer[cell] = np.sqrt(layer[cell] * gain[cell])
 
 
-@borrowing_kernel
+@subroutine
 def _normalise_brightness(cells: Floats) -> None:
     """Make brightness relative to the patch's mean and spread."""
     mean = spread = np.float32(0)
