@@ -38,7 +38,7 @@ class Job(Protocol):
 
 
 class Product(NamedTuple):
-    """All that one input gives, encoded by a worker so that the main process only writes and prints."""
+    """All that one input gives, ready to be written and printed."""
 
     encoded: dict[str, bytes]  # by format
     crops: Sequence[bytes]

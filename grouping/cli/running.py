@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from grouping.batch import Outcome, attempt, with_progress
+from grouping.batch import attempt, with_progress
 from grouping.cli.job import Job, Product, produce
 from grouping.cli.outputs import Outputs, Targets
 from grouping.cli.process import DONE, FAILED, NOTHING_FOUND, beside_progress, printable, say
@@ -37,12 +37,15 @@ def run_job(
     with suppress(_AllFailedError), streaming(outputs.joined, args.json) as streams:
         formats = streams.formats | set(outputs.targets(stills[0]).values() if stills else ())
         task = partial(produce, job, formats, with_table=len(files) == 1)
-        with working(task, stills, args.jobs, args.scheduler) as outcomes:
+        store = partial(_store, outputs, streams.formats)
+        with working(task, store, stills, args.jobs, args.scheduler) as outcomes:
             for file in with_progress(todo, len(todo), "file"):
                 if follow_video and is_video(file):
                     outcome = attempt(partial(follow_video, file, outputs.targets(file), streams), file)
                 else:
-                    outcome = _stored(next(outcomes), outputs, streams)
+                    outcome = next(outcomes)
+                    if not outcome.error:
+                        streams.add(outcome.result.encoded)
                 if outcome.error:
                     say(f"{name}: {outcome.error}")
                     failed += 1
@@ -69,21 +72,14 @@ def _input_files(args: argparse.Namespace, with_videos: bool) -> list[Path]:
     return files
 
 
-def _stored(outcome: Outcome, outputs: Outputs, streams: Streams) -> Outcome:
-    if not outcome.error:
-        outcome = attempt(partial(_write, outcome.result, outcome.path, outputs), outcome.path)
-    if not outcome.error:
-        streams.add(outcome.result.encoded)
-    return outcome
-
-
-def _write(product: Product, file: Path, outputs: Outputs) -> Product:
+def _store(outputs: Outputs, streamed: set[str], file: Path, product: Product) -> Product:
+    """Write the input's own files, and return the product without what only they needed."""
     for number, crop in enumerate(product.crops, start=1):
         outputs.write(outputs.crop_path(file, number), crop)
     # JSON first: it says whose results these are, should the run be cut off.
     for path, name in sorted(outputs.targets(file).items(), key=lambda target: target[1] != "json"):
         outputs.write(path, product.encoded[name])
-    return product
+    return product._replace(encoded={name: product.encoded[name] for name in streamed}, crops=())
 
 
 def _show(product: Product, quiet: bool) -> None:

@@ -5,15 +5,16 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 
-from grouping.batch import Outcome, Task, core_count, outcomes_in_order
+from grouping.batch import Outcome, Task, attempt, core_count, outcomes_in_order
 from grouping.cli.process import FAILED, set_up_process, shared_notice
 from grouping.errors import InputError
 from grouping.io.images import STANDARD_INPUT
@@ -21,26 +22,46 @@ from grouping.io.images import STANDARD_INPUT
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
 
+Store = Callable[[Path, Any], Any]  # writes a file's result, and returns what is left of it
+
 _own_task: Task  # in a worker process
 
 
 @contextmanager
 def working(
-    task: Task, files: Sequence[Path], jobs: int | None, scheduler: str | None
+    task: Task, store: Store, files: Sequence[Path], jobs: int | None, scheduler: str | None
 ) -> Iterator[Iterator[Outcome]]:
-    """Yield the task's outcomes for the files, in order."""
+    """Yield the outcomes of the task and then `store` for the files, in order. A cluster only reads."""
     cores = jobs or core_count()
     cv2.setNumThreads(cores)
     piped = Path(STANDARD_INPUT) in files  # only this process can read it
     if scheduler and not piped:
         with _cluster(scheduler) as client:
             executor = client.get_executor(pure=False)
-            yield outcomes_in_order(task, files, executor, jobs or sum(client.nthreads().values()))
+            outcomes = outcomes_in_order(task, files, executor, jobs or sum(client.nthreads().values()))
+            yield (_stored(outcome, store) for outcome in outcomes)
     elif min(cores, len(files)) > 1 and not piped:
-        with _Processes(task, min(cores, len(files)), threads=max(1, cores // len(files))) as executor:
+        both = partial(_run_and_store, task, store)
+        with _Processes(both, min(cores, len(files)), threads=max(1, cores // len(files))) as executor:
             yield outcomes_in_order(_run_own_task, files, executor, cores)
     else:
-        yield outcomes_in_order(task, files, None, 1)
+        yield (_stored(outcome, store) for outcome in outcomes_in_order(task, files, None, 1))
+
+
+def _run_and_store(task: Task, store: Store, file: Path, folder: Path) -> Any:
+    """In a worker. SIGTERM ends it at once, even inside a kernel, unless that would leave half a file."""
+    result, ended = task(file, folder), []
+    signal.signal(signal.SIGTERM, lambda number, _: ended.append(number))
+    try:
+        return store(file, result)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if ended:
+            os._exit(FAILED)
+
+
+def _stored(outcome: Outcome, store: Store) -> Outcome:
+    return outcome if outcome.error else attempt(partial(store, outcome.path, outcome.result), outcome.path)
 
 
 class _Processes(Executor):
@@ -68,7 +89,7 @@ class _Processes(Executor):
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         for worker in self._context.active_children():
-            worker.kill()  # they write no file
+            worker.terminate()
         self._pool.shutdown(wait, cancel_futures=cancel_futures)
 
     def _start(self) -> None:
@@ -91,11 +112,11 @@ def _start_worker(task: Task, threads: int, notice_token: Any) -> None:
 
     def end_with_parent() -> None:
         parent_process().join()  # type: ignore[union-attr]
-        os._exit(FAILED)
+        os.kill(os.getpid(), signal.SIGTERM)
 
     global _own_task
     _own_task = task
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # with which a broken pool ends its other workers
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=end_with_parent, daemon=True).start()
     set_up_process(notice_token)
     cv2.setNumThreads(threads)

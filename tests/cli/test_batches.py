@@ -106,6 +106,22 @@ def test_a_killed_worker_costs_only_the_file_that_kills_it_again(contours, monke
     assert run.status == 2 and run.err.count("\n") == 1 and "in/03.png: a worker process died" in run.err
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_worker_that_is_ended_while_it_writes_finishes_the_file(contours, monkeypatch):
+    draw("in/a.png", "in/b.png")
+    write = Path.write_bytes
+
+    def interrupted(draft, content):
+        write(draft, b"")
+        os.kill(os.getpid(), signal.SIGTERM)
+        write(draft, content)
+
+    monkeypatch.setattr(Path, "write_bytes", interrupted)
+    monkeypatch.setattr(workers, "set_up_process", lambda token: None)
+    assert contours("in", "--jobs", 2).status == 2 and len(sources("results")) == 2
+    assert_only_whole_results("results")
+
+
 def test_no_output_may_be_an_input_or_hold_several_pictures(contours):
     Path("link.png").symlink_to("coins.png")
     with pytest.raises(OutputError, match="is an input"):
