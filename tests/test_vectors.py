@@ -10,14 +10,18 @@ from hypothesis.extra.numpy import arrays
 
 from grouping._jit import borrowing_kernel
 from grouping._records import copier, layout, local
+from grouping._runs import add_scaled, gather_run, pair, read_run, scatter_run, zeros
 from grouping._vectors import (
     add_at,
     any_set,
     append,
+    as_bits,
+    batch,
     counting,
     filled,
     first_set,
     gather,
+    greatest,
     load,
     store,
     total,
@@ -51,6 +55,42 @@ def move(table, places, out, counts):
 def lowest_bit(words, start):
     bits = load(words, start)
     return first_set(bits) if any_set(bits) else -1
+
+
+@borrowing_kernel
+def calculate_more(wholes, reals, out):
+    a, x = load(wholes, 0), load(reals, 0)
+    store(out, (0, 0), (-a, math.floor(-x), math.copysign(a, x), math.exp(x / 8)))
+    store(out, (4, 0), where(a != 0, (x, 1), (2.0, a)))
+    return greatest(a), as_bits(a > 0), where(wholes[0] > 0, 1, 0.5)
+
+
+@borrowing_kernel
+def move_rows(table, rows, copy, out):
+    at = gather(rows, batch(0, len(rows)))
+    run = gather_run(table, at, 1, 7)
+    scatter_run(copy, at, 0, add_scaled(zeros(7), 2, run))
+    store(out, 0, (gather(table, at, 3), gather(table, at, counting())))
+    return read_run(table, (2, 1)), pair(out, 1)
+
+
+@given(wholes, reals)
+def test_functions_and_tuples_work_on_each_lane(a, x):
+    out = np.empty((6, 8))
+    assert calculate_more(a, x, out) == (a.max(), (a > 0) @ 2 ** np.arange(8), 1 if a[0] > 0 else 0.5)
+    chosen = np.where(a != 0, x, 2), np.where(a != 0, 1, a)
+    np.testing.assert_allclose(out, [-a, np.floor(-x), np.copysign(a, x), np.exp(x / 8), *chosen], rtol=1e-6)
+
+
+@given(st.lists(st.integers(0, 11), min_size=1, max_size=8))
+def test_runs_of_rows_move_through_lanes(rows):
+    table, copy = np.arange(108, dtype=np.float32).reshape(12, 9), np.zeros((12, 8), np.float32)
+    out, at = np.empty((8, 2), np.float32), np.pad(rows, (0, 8 - len(rows)), "edge")
+    assert move_rows(table, np.array(rows), copy, out) == (tuple(table[2, 1:]), tuple(out[1]))
+    assert out.ravel().tolist() == [*table[at, 3], *table[at, np.arange(8)]]
+    assert (copy[rows, :7] == 2 * table[rows, 1:8]).all() and np.count_nonzero(copy) == 7 * len(set(rows))
+    with pytest.raises(IndexError):
+        move_rows(table, np.array([*rows[1:], 12]), copy, out)
 
 
 @given(wholes, reals)
