@@ -1,17 +1,27 @@
 """What a fragment looks like: its own shape and strength, and the colour and texture on its two sides."""
 
-import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
+from grouping._runs import add_scaled, gather_run, scatter_run, zeros
 from grouping._typing import Bytes, Floats, Ints
+from grouping._vectors import (
+    LANES,
+    Lanes,
+    batch,
+    filled,
+    gather,
+    greatest,
+    store,
+    where,
+)
 from grouping.contours.fragments import Fragments
 from grouping.contours.network import Features, soft
 from grouping.contours.votes import VOTE_TRAITS, Votes
-from grouping.edges.points import Colour, colour_at, norm
+from grouping.edges.points import Colour, colours_at, difference, dot, norm
 from grouping.edges.steps import (
     BLUE,
     BUSY,
@@ -34,19 +44,17 @@ SHAPE_TRAITS, COLOUR_TRAITS, PROBE_TRAITS, TEXTURE_TRAITS = 10, 16, 11, 13
 TEXTURE_REACHES = (6.0, 12.0, 26.0)  # px to each side, for each level of the texture pyramid
 PICTURE_TRAITS = SHAPE_TRAITS + COLOUR_TRAITS + PROBE_TRAITS + len(TEXTURE_REACHES) * TEXTURE_TRAITS
 SPARSE_TRAITS = SHAPE_TRAITS + VOTE_TRAITS
+_FIRST_PROBE_TRAIT = SHAPE_TRAITS + COLOUR_TRAITS
+_FIRST_TEXTURE_TRAIT = _FIRST_PROBE_TRAIT + PROBE_TRAITS
 
 _NEAR_STEP, _FAR_STEP = 2.0, 4.5  # px from a step edge
-_BESIDE_STROKE = 2.5  # px from a stroke's edge
+BESIDE_STROKE = 2.5  # px from a stroke's edge
 _SIDE_LEVEL = 1  # of the texture pyramid, whose samples are kept as the sides' texture
 _COLOUR_SAMPLES = 3  # along a fragment
-_PROBES = (
-    (7.0, 0.0),
-    (10.0, 5.0),
-    (11.0, -5.0),
-    (16.0, 0.0),
-    (21.0, 6.0),
-    (28.0, -4.0),
-)  # px across, and along
+# Places on each side of a fragment's middle, in px across it and along it.
+_PROBES = ((7.0, 0.0), (10.0, 5.0), (11.0, -5.0), (16.0, 0.0), (21.0, 6.0), (28.0, -4.0))
+_SAME_COLOUR = 2.0  # levels; a probe this near to the colours of both sides belongs to neither
+_LUMA_UNIT = 64.0  # levels; brings a brightness to the size of the other traits
 _FRAME_RANGE = 16.0  # px from the frame, within which an edge may be the picture's own border
 
 
@@ -76,47 +84,78 @@ def fragment_features(evidence: Evidence, which: Ints, sides: Floats) -> Feature
     fragments = evidence.fragments
     usual = float(fragments.points.strength.mean()) if fragments.total else 0.0
 
-    def fill(first: int, rows: Floats) -> None:
-        part = which[first : first + len(rows)]
-        _shape_traits(fragments, usual, part, rows)
+    def fill(first: int, blocks: Floats) -> None:
+        part = which[first:]
+        _shape_traits(fragments, usual, part, blocks)
         if evidence.votes:
-            rows[:, SHAPE_TRAITS:] = evidence.votes.traits[part]
+            _vote_traits(evidence.votes.traits, part, blocks)
         if evidence.textures:
-            _colour_traits(fragments, evidence.pixels, evidence.strokes, sides, part, rows)
-            _probe_traits(fragments, evidence.pixels, sides, part, rows)
-        for level, cells in enumerate(evidence.textures):
-            _texture_traits(fragments, cells, level, sides, np.empty((2, CHANNELS), np.float32), part, rows)
+            _colour_traits(fragments, evidence.pixels, evidence.strokes, sides, part, blocks)
+            _probe_traits(fragments, evidence.pixels, sides, part, blocks)
+            _texture_traits(fragments, evidence.textures, sides, part, blocks)
 
     columns = PICTURE_TRAITS if evidence.textures else SPARSE_TRAITS if evidence.votes else SHAPE_TRAITS
     return Features(len(which), columns, fill)
 
 
 @borrowing_kernel
-def opponent(red: float, green: float, blue: float) -> Colour:
-    """Brightness and weighted chroma, as in the texture cells."""
+def opponent_at(pixels: Bytes, x: Lanes, y: Lanes) -> Colour:
+    """The nearest pixel's brightness and weighted chroma: JPEG's YCrCb, as in the texture cells."""
+    red, green, blue = colours_at(pixels, x, y)
     luma = 0.299 * red + 0.587 * green + 0.114 * blue
     return luma, (red - luma) * (0.713 * CHROMA_WEIGHT), (blue - luma) * (0.564 * CHROMA_WEIGHT)
 
 
+@subroutine
+def colour_distance(one: Colour, other: Colour) -> Lanes:
+    step = difference(one, other)
+    return soft(dot(step, step))
+
+
+@subroutine
+def _colour_step(one: Colour, other: Colour) -> tuple[Lanes, Lanes]:
+    """The signed step in brightness, and the size of the step in chroma."""
+    return soft(one[0] - other[0]), soft(norm(one[1] - other[1], one[2] - other[2]))
+
+
+@subroutine
+def _colour_itself(colour: Colour) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    luma, red, blue = colour
+    return luma / _LUMA_UNIT, soft(red), soft(blue), soft(norm(red, blue))
+
+
+@subroutine
+def _lighter_side(sides: Floats, f: Lanes) -> Lanes:
+    left = gather(sides, 2 * f + LEFT, NEAR) + gather(sides, 2 * f + LEFT, FAR)
+    right = gather(sides, 2 * f + RIGHT, NEAR) + gather(sides, 2 * f + RIGHT, FAR)
+    return where(right > left, RIGHT, LEFT)
+
+
 @borrowing_kernel
-def _shape_traits(fragments: Fragments, usual_strength: float, which: Ints, rows: Floats) -> None:
-    xy, tangent, strength, width = fragments.points
-    for row in range(len(rows)):
-        start, stop = fragments.starts[which[row]], fragments.starts[which[row] + 1]
-        total = widths = tx = ty = wobble = strongest = 0.0
-        weakest = np.inf
-        for i in range(start, stop):
-            total, widths = total + strength[i], widths + width[i]
-            weakest, strongest = min(weakest, strength[i]), max(strongest, strength[i])
-            tx, ty = tx + tangent[i, 0], ty + tangent[i, 1]
-            before = max(start, i - 1)
-            wobble += abs(tangent[i, 0] * tangent[before, 1] - tangent[i, 1] * tangent[before, 0])
-        size = stop - start
+def _shape_traits(fragments: Fragments, usual_strength: float, which: Ints, blocks: Floats) -> None:
+    points = fragments.points
+    for block in range(len(blocks)):
+        f = gather(which, batch(block * LANES, len(which)))
+        first, last = gather(fragments.starts, f), gather(fragments.starts, f + 1) - 1
+        total, widths, sum_x, sum_y, wobble, strongest, last_tx, last_ty = zeros(8)
+        weakest = filled(np.inf)
+        for k in range(greatest(last - first) + 1):
+            i, inside = min(first + k, last), first + k <= last
+            strength = gather(points.strength, i)
+            tx, ty = gather_run(points.tangent, i, 0, 2)
+            total, widths, sum_x, sum_y = add_scaled(
+                (total, widths, sum_x, sum_y), inside, (strength, gather(points.width, i), tx, ty)
+            )
+            weakest, strongest = min(weakest, strength), max(strongest, strength)
+            wobble += abs(tx * last_ty - ty * last_tx)
+            last_tx, last_ty = tx, ty
+        size = last + 1 - first
+        dx, dy = add_scaled(gather_run(points.xy, last, 0, 2), -1.0, gather_run(points.xy, first, 0, 2))
         traits = (
-            soft(1.0 * size),
-            soft(soft(1.0 * fragments.chain_size[which[row]])),
-            norm(1.0 * xy[stop - 1, 0] - xy[start, 0], 1.0 * xy[stop - 1, 1] - xy[start, 1]) / size,
-            soft(1 - norm(tx, ty) / size),
+            soft(size),
+            soft(soft(gather(fragments.chain_size, f))),
+            norm(dx, dy) / size,
+            soft(1 - norm(sum_x, sum_y) / size),
             soft(wobble / size),
             soft(total / size),
             weakest / (strongest + 1e-6),
@@ -124,158 +163,135 @@ def _shape_traits(fragments: Fragments, usual_strength: float, which: Ints, rows
             soft(usual_strength),
             soft(widths / size),
         )
-        for k in range(SHAPE_TRAITS):
-            rows[row, k] = traits[k]
+        store(blocks, (block, 0), traits)
+
+
+@borrowing_kernel
+def _vote_traits(traits: Floats, which: Ints, blocks: Floats) -> None:
+    for block in range(len(blocks)):
+        f = gather(which, batch(block * LANES, len(which)))
+        store(blocks, (block, SHAPE_TRAITS), gather_run(traits, f, 0, VOTE_TRAITS))
 
 
 @borrowing_kernel
 def _colour_traits(
-    fragments: Fragments, pixels: Bytes, strokes: bool, sides: Floats, which: Ints, rows: Floats
+    fragments: Fragments, pixels: Bytes, strokes: bool, sides: Floats, which: Ints, blocks: Floats
 ) -> None:
-    xy, tangent, _, width = fragments.points
-    for row in range(len(rows)):
-        f = which[row]
-        start, size = fragments.starts[f], fragments.starts[f + 1] - fragments.starts[f]
+    points = fragments.points
+    for block in range(len(blocks)):
+        f = gather(which, batch(block * LANES, len(which)))
+        start = gather(fragments.starts, f)
+        size = gather(fragments.starts, f + 1) - start
         for side in range(2):
-            for slot in (NEAR, FAR):
-                red = green = blue = 0.0
-                for sample in range(_COLOUR_SAMPLES):
-                    i = start + (2 * sample + 1) * size // (2 * _COLOUR_SAMPLES)
-                    if strokes:
-                        reach = 0.0 if slot == NEAR else width[i] / 2 + _BESIDE_STROKE
-                    else:
-                        reach = _NEAR_STEP if slot == NEAR else _FAR_STEP
-                    reach *= 1 - 2 * side
-                    r, g, b = colour_at(
-                        pixels, xy[i, 0] + reach * tangent[i, 1], xy[i, 1] - reach * tangent[i, 0]
-                    )
-                    red, green, blue = red + r, green + g, blue + b
-                mean = opponent(red / _COLOUR_SAMPLES, green / _COLOUR_SAMPLES, blue / _COLOUR_SAMPLES)
-                sides[f, side, slot], sides[f, side, slot + 1], sides[f, side, slot + 2] = mean
-        light = _lighter_side(sides, f)
-        near_light, near_dark = side_colour(sides, f, light, NEAR), side_colour(sides, f, 1 - light, NEAR)
-        far_light, far_dark = side_colour(sides, f, light, FAR), side_colour(sides, f, 1 - light, FAR)
-        traits = (
-            colour_step(near_light, near_dark)
-            + colour_step(far_light, far_dark)
-            + colour_step(near_light, far_light)
-            + colour_step(near_dark, far_dark)
-            + (
-                far_light[0] / 64,
-                soft(far_light[1]),
-                soft(far_light[2]),
-                soft(norm(far_light[1], far_light[2])),
-            )
-            + (far_dark[0] / 64, soft(far_dark[1]), soft(far_dark[2]), soft(norm(far_dark[1], far_dark[2])))
+            near = far = zeros(3)
+            for sample in range(_COLOUR_SAMPLES):
+                i = start + int((2 * sample + 1) * size / (2 * _COLOUR_SAMPLES))
+                x, y = gather_run(points.xy, i, 0, 2)
+                tx, ty = gather_run(points.tangent, i, 0, 2)
+                nx, ny = ty * (1 - 2 * side), tx * (2 * side - 1)
+                close = 0.0 if strokes else _NEAR_STEP
+                away = gather(points.width, i) / 2 + BESIDE_STROKE if strokes else filled(_FAR_STEP)
+                near = add_scaled(near, 1.0, opponent_at(pixels, x + close * nx, y + close * ny))
+                far = add_scaled(far, 1.0, opponent_at(pixels, x + away * nx, y + away * ny))
+            scatter_run(sides, 2 * f + side, NEAR, add_scaled(zeros(6), 1 / _COLOUR_SAMPLES, near + far))
+        light = 2 * f + _lighter_side(sides, f)
+        near_light, far_light = gather_run(sides, light, NEAR, 3), gather_run(sides, light, FAR, 3)
+        near_dark, far_dark = gather_run(sides, light ^ 1, NEAR, 3), gather_run(sides, light ^ 1, FAR, 3)
+        across = _colour_step(near_light, near_dark) + _colour_step(far_light, far_dark)
+        outward = _colour_step(near_light, far_light) + _colour_step(near_dark, far_dark)
+        store(
+            blocks,
+            (block, SHAPE_TRAITS),
+            across + outward + _colour_itself(far_light) + _colour_itself(far_dark),
         )
-        for k in range(COLOUR_TRAITS):
-            rows[row, SHAPE_TRAITS + k] = traits[k]
 
 
 @borrowing_kernel
-def _probe_traits(fragments: Fragments, pixels: Bytes, sides: Floats, which: Ints, rows: Floats) -> None:
+def _probe_traits(fragments: Fragments, pixels: Bytes, sides: Floats, which: Ints, blocks: Floats) -> None:
     """In a texture, the colour of one side of an edge soon comes back on the other. Not at a boundary."""
-    xy, tangent = fragments.points.xy, fragments.points.tangent
-    for row in range(len(rows)):
-        f = which[row]
-        i, light = (fragments.starts[f] + fragments.starts[f + 1]) // 2, _lighter_side(sides, f)
-        x, y, tx, ty = 1.0 * xy[i, 0], 1.0 * xy[i, 1], 1.0 * tangent[i, 0], 1.0 * tangent[i, 1]
+    for block in range(len(blocks)):
+        f = gather(which, batch(block * LANES, len(which)))
+        middle = (gather(fragments.starts, f) + gather(fragments.starts, f + 1)) >> 1
+        x, y = gather_run(fragments.points.xy, middle, 0, 2)
+        tx, ty = gather_run(fragments.points.tangent, middle, 0, 2)
+        inset = min(min(x, y), min(pixels.shape[1] - 1 - x, pixels.shape[0] - 1 - y))
+        store(blocks, (block, _FIRST_PROBE_TRAIT), soft(min(inset, _FRAME_RANGE)))
+        light = _lighter_side(sides, f)
         for rank in range(2):
             side = light ^ rank
-            own, other = side_colour(sides, f, side, NEAR), side_colour(sides, f, 1 - side, NEAR)
-            close = distant = most = drift = 0.0
-            nearest = np.inf
+            own, other = (
+                gather_run(sides, 2 * f + side, NEAR, 3),
+                gather_run(sides, 2 * f + 1 - side, NEAR, 3),
+            )
+            close, distant, most, drift = zeros(4)
+            nearest = filled(np.inf)
             for across, along in _PROBES:
                 away = across * (1 - 2 * side)
-                found = opponent(*colour_at(pixels, x + away * ty + along * tx, y - away * tx + along * ty))
+                found = opponent_at(pixels, x + away * ty + along * tx, y - away * tx + along * ty)
                 from_own, from_other = colour_distance(found, own), colour_distance(found, other)
-                share = from_own / (from_own + from_other + 2)
-                close, distant = (
-                    close + share * (across < TEXTURE_REACHES[1]),
-                    distant + share * (across > TEXTURE_REACHES[1]),
-                )
+                share = from_own / (from_own + from_other + _SAME_COLOUR)
+                close += share * (across < TEXTURE_REACHES[1])
+                distant += share * (across > TEXTURE_REACHES[1])
                 most, drift, nearest = max(most, share), drift + from_own, min(nearest, from_other)
             traits = close, distant, most, soft(drift), soft(nearest)
-            for k in range(len(traits)):
-                rows[row, SHAPE_TRAITS + COLOUR_TRAITS + 1 + rank * len(traits) + k] = traits[k]
-        inset = min(x, y, pixels.shape[1] - 1 - x, pixels.shape[0] - 1 - y, _FRAME_RANGE)
-        rows[row, SHAPE_TRAITS + COLOUR_TRAITS] = soft(inset)
+            store(blocks, (block, _FIRST_PROBE_TRAIT + 1 + rank * len(traits)), traits)
 
 
 @borrowing_kernel
-def colour_distance(one: Colour, other: Colour) -> float:
-    return soft((one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 + (one[2] - other[2]) ** 2)
-
-
-@borrowing_kernel
-def side_colour(sides: Floats, item: int, side: int, slot: int) -> Colour:
-    return 1.0 * sides[item, side, slot], 1.0 * sides[item, side, slot + 1], 1.0 * sides[item, side, slot + 2]
-
-
-@borrowing_kernel
-def colour_step(one: Colour, other: Colour) -> tuple[float, float]:
-    """The signed step in brightness, and the size of the step in chroma."""
-    return soft(one[0] - other[0]), soft(norm(one[1] - other[1], one[2] - other[2]))
-
-
-@borrowing_kernel
-def _lighter_side(sides: Floats, f: int) -> int:
-    return int(sides[f, RIGHT, NEAR] + sides[f, RIGHT, FAR] > sides[f, LEFT, NEAR] + sides[f, LEFT, FAR])
+def _texture_at(cells: Floats, level: int, x: Lanes, y: Lanes) -> tuple[Lanes, ...]:
+    """The channels of one level of the pyramid, interpolated."""
+    rows, columns, _ = cells.shape
+    x = min(max((x - (CELL - 1) / 2) / (CELL << level), 0), columns - 1)
+    y = min(max((y - (CELL - 1) / 2) / (CELL << level), 0), rows - 1)
+    found = zeros(CHANNELS)
+    for corner in range(4):
+        column, row = int(x) + (corner & 1), int(y) + (corner >> 1)
+        cell = min(row, rows - 1) * columns + min(column, columns - 1)
+        found = add_scaled(
+            found, (1 - abs(x - column)) * (1 - abs(y - row)), gather_run(cells, cell, 0, CHANNELS)
+        )
+    return found
 
 
 @borrowing_kernel
 def _texture_traits(
-    fragments: Fragments, cells: Floats, level: int, sides: Floats, found: Floats, which: Ints, rows: Floats
+    fragments: Fragments, textures: tuple[Floats, ...], sides: Floats, which: Ints, blocks: Floats
 ) -> None:
     xy, tangent = fragments.points.xy, fragments.points.tangent
-    reach, per_pixel = TEXTURE_REACHES[level], 1 / (CELL << level)
-    for row in range(len(rows)):
-        f = which[row]
-        middle = (fragments.starts[f] + fragments.starts[f + 1]) // 2
-        before, after = (fragments.starts[f] + middle) // 2, (middle + fragments.starts[f + 1]) // 2
-        tx, ty = 1.0 * tangent[before, 0] + tangent[after, 0], 1.0 * tangent[before, 1] + tangent[after, 1]
+    for block in range(len(blocks)):
+        f = gather(which, batch(block * LANES, len(which)))
+        start, stop = gather(fragments.starts, f), gather(fragments.starts, f + 1)
+        middle = (start + stop) >> 1
+        x, y = gather_run(xy, middle, 0, 2)
+        before, after = (start + middle) >> 1, (middle + stop) >> 1
+        tx, ty = add_scaled(gather_run(tangent, before, 0, 2), 1.0, gather_run(tangent, after, 0, 2))
         length = norm(tx, ty) + 1e-9
         tx, ty = tx / length, ty / length
         cosine, sine = tx * tx - ty * ty, 2 * tx * ty
-        for side in range(2):
-            away = reach * (1 - 2 * side)
-            x = (xy[middle, 0] + away * ty - (CELL - 1) / 2) * per_pixel
-            y = (xy[middle, 1] - away * tx - (CELL - 1) / 2) * per_pixel
-            x, y = min(max(x, 0.0), cells.shape[1] - 1.0), min(max(y, 0.0), cells.shape[0] - 1.0)
-            left, top = np.uint64(int(x)), np.uint64(int(y))
-            right, bottom = np.uint64(math.ceil(x)), np.uint64(math.ceil(y))
-            across, down = np.float32(x - int(x)), np.float32(y - int(y))
-            for k in range(CHANNELS):
-                upper = cells[top, left, k] + across * (cells[top, right, k] - cells[top, left, k])
-                lower = cells[bottom, left, k] + across * (cells[bottom, right, k] - cells[bottom, left, k])
-                found[side, k] = upper + down * (lower - upper)
+        lighter = _lighter_side(sides, f)
+        for level in range(len(textures)):
+            away = TEXTURE_REACHES[level] * (1 - 2 * lighter)
+            light = _texture_at(textures[level], level, x + away * ty, y - away * tx)
+            dark = _texture_at(textures[level], level, x - away * ty, y + away * tx)
+            light_flow = light[BUSY_COS] * cosine + light[BUSY_SIN] * sine
+            dark_flow = dark[BUSY_COS] * cosine + dark[BUSY_SIN] * sine
             if level == _SIDE_LEVEL:
-                for k in range(3):
-                    sides[f, side, WIDE + k] = found[side, LUMA + k]
-                sides[f, side, SIDE_BUSY], sides[f, side, SIDE_GRAIN] = (
-                    found[side, BUSY],
-                    soft(1.0 * found[side, GRAIN]),
-                )
-                sides[f, side, SIDE_FLOW] = found[side, BUSY_COS] * cosine + found[side, BUSY_SIN] * sine
-        light = _lighter_side(sides, f)
-        dark = 1 - light
-        traits = (
-            soft(1.0 * found[light, LUMA] - found[dark, LUMA]),
-            soft(abs(1.0 * found[light, RED] - found[dark, RED])),
-            soft(abs(1.0 * found[light, BLUE] - found[dark, BLUE])),
-            1.0 * found[light, BUSY],
-            1.0 * found[dark, BUSY],
-            found[light, BUSY_COS] * cosine + found[light, BUSY_SIN] * sine,
-            found[dark, BUSY_COS] * cosine + found[dark, BUSY_SIN] * sine,
-            norm(
-                1.0 * found[light, BUSY_COS] - found[dark, BUSY_COS],
-                1.0 * found[light, BUSY_SIN] - found[dark, BUSY_SIN],
-            ),
-            soft(1.0 * found[light, GRAIN]),
-            soft(1.0 * found[dark, GRAIN]),
-            soft(soft(1 + abs(found[light, LUMA_SQUARE] - 1.0 * found[light, LUMA] * found[light, LUMA]))),
-            soft(soft(1 + abs(found[dark, LUMA_SQUARE] - 1.0 * found[dark, LUMA] * found[dark, LUMA]))),
-            abs(1.0 * found[light, BUSY] - found[dark, BUSY]),
-        )
-        for k in range(TEXTURE_TRAITS):
-            rows[row, SHAPE_TRAITS + COLOUR_TRAITS + PROBE_TRAITS + level * TEXTURE_TRAITS + k] = traits[k]
+                for side, found, flow in ((lighter, light, light_flow), (1 - lighter, dark, dark_flow)):
+                    kept = found[LUMA], found[RED], found[BLUE], found[BUSY], soft(found[GRAIN]), flow
+                    scatter_run(sides, 2 * f + side, WIDE, kept)
+            traits = (
+                soft(light[LUMA] - dark[LUMA]),
+                soft(abs(light[RED] - dark[RED])),
+                soft(abs(light[BLUE] - dark[BLUE])),
+                light[BUSY],
+                dark[BUSY],
+                light_flow,
+                dark_flow,
+                norm(light[BUSY_COS] - dark[BUSY_COS], light[BUSY_SIN] - dark[BUSY_SIN]),
+                soft(light[GRAIN]),
+                soft(dark[GRAIN]),
+                soft(soft(1 + abs(light[LUMA_SQUARE] - light[LUMA] * light[LUMA]))),
+                soft(soft(1 + abs(dark[LUMA_SQUARE] - dark[LUMA] * dark[LUMA]))),
+                abs(light[BUSY] - dark[BUSY]),
+            )
+            store(blocks, (block, _FIRST_TEXTURE_TRAIT + level * TEXTURE_TRAITS), traits)

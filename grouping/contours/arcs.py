@@ -3,17 +3,22 @@
 import math
 from typing import NamedTuple
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
+from grouping._runs import pair
 from grouping._typing import Floats
-from grouping.edges.points import norm
+from grouping._vectors import (
+    Real,
+)
+from grouping.edges.points import norm, offset
 
 TANGENT_LEVER = 4.0  # px; an error in a tangent counts as much as one in position at this distance
 GOOD_FIT = 0.65  # px, root mean square
 
 _WINDOWS = (64.0, 24.0, 9.0)  # px; the longest that a circle fits is used
-MOST_POINTS = 64
+MOST_POINTS = 64  # in a window
 _SAMPLES = 12  # points that enter a fit
 _STIFFNESS = 30.0  # px⁴; keeps a very short stretch straight
+_LEAST_SLOPE = 0.5  # keeps the curvature and misfit of a degenerate fit finite
 
 
 class Arc(NamedTuple):
@@ -49,7 +54,7 @@ def fit_tip(
     return arc
 
 
-@borrowing_kernel
+@subroutine
 def _fit_within(
     xy: Floats,
     tangent: Floats,
@@ -61,35 +66,25 @@ def _fit_within(
     window: float,
 ) -> Arc:
     """Least squares for y = a (x² + y²) + b x + c in the tip's frame, on positions and tangents alike."""
-    x0, y0 = 1.0 * xy[tip, 0], 1.0 * xy[tip, 1]
     used, reach = skipped + 1, 0.0
     while used < available:
-        i = tip + inward * used
-        square = (xy[i, 0] - x0) ** 2 + (xy[i, 1] - y0) ** 2
+        dx, dy = offset(xy, tip, tip + inward * used)
+        square = dx * dx + dy * dy
         if square > window * window:
             break
         used, reach = used + 1, max(reach, square)
-    ux, uy = (
-        -1.0 * inward * tangent[tip + inward * skipped, 0],
-        -1.0 * inward * tangent[tip + inward * skipped, 1],
-    )
+    ux, uy = pair(tangent, tip + inward * skipped)
+    ux, uy = -inward * ux, -inward * uy
     n = sr = sx = sy = srr = srx = sry = sxx = sxy = syy = 0.0  # sums over positions; r is x² + y²
     tqq = tqu = tuu = tqv = tuv = 0.0  # sums over tangents (u, v); q is 2 (x u + y v)
     for k in range(skipped, used, 1 + (used - skipped - 1) // _SAMPLES):
-        i = tip + inward * k
-        dx, dy = xy[i, 0] - x0, xy[i, 1] - y0
+        (dx, dy), (tx, ty) = offset(xy, tip, tip + inward * k), pair(tangent, tip + inward * k)
         x, y = dx * ux + dy * uy, dy * ux - dx * uy
-        u, v = tangent[i, 0] * ux + tangent[i, 1] * uy, tangent[i, 1] * ux - tangent[i, 0] * uy
+        u, v = tx * ux + ty * uy, ty * ux - tx * uy
         r, q = x * x + y * y, 2 * (x * u + y * v)
         n, sr, sx, sy = n + 1, sr + r, sx + x, sy + y
-        srr, srx, sry, sxx, sxy, syy = (
-            srr + r * r,
-            srx + r * x,
-            sry + r * y,
-            sxx + x * x,
-            sxy + x * y,
-            syy + y * y,
-        )
+        srr, srx, sry = srr + r * r, srx + r * x, sry + r * y
+        sxx, sxy, syy = sxx + x * x, sxy + x * y, syy + y * y
         tqq, tqu, tuu, tqv, tuv = tqq + q * q, tqu + q * u, tuu + u * u, tqv + q * v, tuv + u * v
     srr, srx, sry = srr - sr * sr / n, srx - sr * sx / n, sry - sr * sy / n
     sxx, sxy, syy = sxx - sx * sx / n, sxy - sx * sy / n, syy - sy * sy / n
@@ -99,33 +94,23 @@ def _fit_within(
     a, b = (ay * bb - by * ab) / (aa * bb - ab * ab), (by * aa - ay * ab) / (aa * bb - ab * ab)
     c = (sy - a * sr - b * sx) / n
     error = syy + a * a * srr + b * b * sxx + 2 * (a * b * srx - a * sry - b * sxy)
-    slope = math.sqrt(max(1 + b * b - 4 * a * c, 0.25))
-    size = norm(1.0, b)
-    tx, ty = (ux - b * uy) / size, (uy + b * ux) / size
-    shift = c / size
-    return Arc(
-        x0 - shift * ty,
-        y0 + shift * tx,
-        tx,
-        ty,
-        2 * a / slope,
-        math.sqrt(abs(error) / n) / slope,
-        math.sqrt(reach),
-    )
+    slope = max(math.sqrt(max(1 + b * b - 4 * a * c, 0.0)), _LEAST_SLOPE)  # turns an error in y into px
+    size, (x, y) = norm(1.0, b), pair(xy, tip)
+    tx, ty, shift = (ux - b * uy) / size, (uy + b * ux) / size, c / size
+    misfit = math.sqrt(abs(error) / n) / slope
+    return Arc(x - shift * ty, y + shift * tx, tx, ty, 2 * a / slope, misfit, math.sqrt(reach))
 
 
-@borrowing_kernel
-def meeting(ax: float, ay: float, bx: float, by: float, dx: float, dy: float) -> tuple[float, float]:
+@subroutine
+def meeting(ax: Real, ay: Real, bx: Real, by: Real, dx: Real, dy: Real) -> tuple[Real, Real]:
     """How far two rays run before they meet, if the second starts at (dx, dy) from the first."""
     sine = ax * by - ay * bx
     sine = math.copysign(max(abs(sine), 1e-3), sine)
     return (dx * by - dy * bx) / sine, (dx * ay - dy * ax) / sine
 
 
-@borrowing_kernel
-def bridge_at(
-    t: float, ax: float, ay: float, bx: float, by: float, dx: float, dy: float
-) -> tuple[float, float]:
+@subroutine
+def bridge_at(t: float, ax: Real, ay: Real, bx: Real, by: Real, dx: Real, dy: Real) -> tuple[Real, Real]:
     """A cubic that leaves along a and arrives at (dx, dy) against b. It follows a circle if one fits."""
     gap = norm(dx, dy)
     cosine = ((ax - bx) * dx + (ay - by) * dy) / (2 * gap + 1e-9)

@@ -2,40 +2,37 @@
 
 import math
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import subroutine
+from grouping._runs import pair
 from grouping._typing import Bools, Floats
-from grouping.edges.points import norm
+from grouping.edges.points import Points, norm, offset
 
 ON_CIRCLE = 1.5  # px
 
-_TRIMS = (
-    math.inf,
-    6.0,
-    3.0,
-    2.0,
-    ON_CIRCLE,
-)  # px off the last fit, beyond which a point stays out of the next
+# px off the last fit, beyond which a point stays out of the next
+_TRIMS = (math.inf, 6.0, 3.0, 2.0, ON_CIRCLE)
 _LEAST_SHARE = 0.75  # of the curve's points lie on the circle
 _LEAST_ARC = 2.0  # radians of it are seen
 
 Circle = tuple[float, float, float]  # x, y, radius; the radius is 0 if there is none
 
 
-@borrowing_kernel
+@subroutine
 def off_circle(xy: Floats, i: int, circle: Circle) -> float:
-    return abs(norm(xy[i, 0] - circle[0], xy[i, 1] - circle[1]) - circle[2])
+    x, y = pair(xy, i)
+    return abs(norm(x - circle[0], y - circle[1]) - circle[2])
 
 
-@borrowing_kernel
+@subroutine
 def main_circle(xy: Floats, own: Bools, start: int, stop: int) -> Circle:
     """Algebraic least squares on a curve's `own` points, repeated without the outliers."""
-    x0, y0 = 1.0 * xy[start, 0], 1.0 * xy[start, 1]
+    x0, y0 = pair(xy, start)
     circle, total = (x0, y0, 0.0), 0.0
     for trim in _TRIMS:
         n = sx = sy = sr = sxx = sxy = syy = sxr = syr = 0.0  # r is x² + y²
         for i in range(start, stop):
             if own[i] and off_circle(xy, i, circle) < trim:
-                x, y = xy[i, 0] - x0, xy[i, 1] - y0
+                x, y = offset(xy, start, i)
                 r = x * x + y * y
                 n, sx, sy, sr = n + 1, sx + x, sy + y, sr + r
                 sxx, sxy, syy, sxr, syr = sxx + x * x, sxy + x * y, syy + y * y, sxr + x * r, syr + y * r
@@ -49,9 +46,10 @@ def main_circle(xy: Floats, own: Bools, start: int, stop: int) -> Circle:
     return circle if n >= max(_LEAST_SHARE * total, _LEAST_ARC * circle[2]) else (0.0, 0.0, 0.0)
 
 
-@borrowing_kernel
-def along_circle(xy: Floats, i: int, circle: Circle, tx: float, ty: float) -> tuple[float, float]:
-    """The circle's tangent beside point i, on the side of the direction (tx, ty)."""
-    x, y = circle[1] - xy[i, 1], xy[i, 0] - circle[0]
+@subroutine
+def along_circle(points: Points, i: int, circle: Circle) -> tuple[float, float]:
+    """The circle's tangent beside point i, pointing the way that the point's own does."""
+    (x, y), (tx, ty) = pair(points.xy, i), pair(points.tangent, i)
+    x, y = circle[1] - y, x - circle[0]
     size = math.copysign(norm(x, y), x * tx + y * ty)
     return x / size, y / size

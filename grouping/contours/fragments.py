@@ -5,9 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import borrowing_kernel
-from grouping._typing import Floats, Ints
-from grouping.edges.points import Points
+from grouping._jit import borrowing_kernel, subroutine
+from grouping._runs import gather_run, pair, scatter_run
+from grouping._typing import Bools, Floats, Ints
+from grouping._vectors import (
+    LANES,
+    batch,
+    gather,
+    where,
+)
+from grouping.contours.sharing import in_shares
+from grouping.edges.points import Points, offset
 
 LONGEST = 14  # points; a longer fragment too often runs on through a junction
 
@@ -15,6 +23,7 @@ _CELL = 1.5  # px; points in the same or touching cells of this size may be chai
 _MOST_CROWDED = 24  # neighbours looked at, so that a heap of coincident edgels takes linear time
 _LEAST_ALIGNED = 0.7  # cosine of the turn between neighbours
 _MOST_SIDEWAYS = 0.9  # px between neighbours, across their direction
+_SIDEWAYS_PRICE, _TURN_PRICE = 2.0, 2.0  # px along, per px across and per unit of cosine lost
 _CORNER_ARM = 2  # points on each side of a corner at which its turn is measured
 _CORNER_COSINE = math.cos(0.42)  # cables that cross at 25° must be cut apart
 _SHORTEST_PIECE = 3  # points
@@ -30,6 +39,10 @@ class Fragments(NamedTuple):
     @property
     def total(self) -> int:
         return len(self.chain_size)
+
+    def sizes(self) -> Ints:
+        """In points."""
+        return self.starts[1:] - self.starts[:-1]
 
     def contrasts(self) -> Floats:
         """The sum of each fragment's strengths."""
@@ -59,60 +72,72 @@ def split_into_fragments(points: Points, cell: Ints, stride: int, floor: Floor) 
     The points are sorted by `cell`, which is ``row * stride + column``; the last column is empty.
     """
     count = len(cell)
-    neighbour = np.full(2 * count, -1, np.int32)
-    _choose_neighbours(
-        points.xy, points.tangent, cell, stride, neighbour, np.full(2 * count, np.inf, np.float32)
+    neighbour, cost = np.full(2 * count, -1, np.int32), np.full(2 * count, np.inf, np.float32)
+    in_shares(
+        count, lambda first, stop: _choose_neighbours(points, cell, stride, first, stop, neighbour, cost)
     )
-    entered, chain_starts = np.empty(count, np.int32), np.zeros(count + 1, np.int64)
+    entered, chain_starts = cost.view(np.int32), np.zeros(count + 1, np.int32)  # the costs are spent
     chains = _walk_chains(neighbour, points.strength, floor, np.zeros(count, np.bool_), entered, chain_starts)
     entered = entered[: chain_starts[chains]]
     ordered = Points.empty(len(entered))
-    _line_up(points, entered, ordered)
+    in_shares(len(entered), lambda first, stop: _line_up(points, entered, first, stop, ordered))
     starts, chain_size = np.zeros(len(entered) + 1, np.int64), np.empty(len(entered), np.float32)
     total = _cut_chains(ordered.tangent, chain_starts[: chains + 1], starts, chain_size)
     return Fragments(ordered, starts[: total + 1].copy(), entered >> 1, chain_size[:total].copy())
 
 
+@subroutine
+def _offer(points: Points, i: int, j: int, first: int, stop: int, neighbour: Ints, cost: Floats) -> None:
+    """Offer two points to each other, if they lie in line."""
+    (ax, ay), (bx, by), (dx, dy) = pair(points.tangent, i), pair(points.tangent, j), offset(points.xy, i, j)
+    aligned = ax * bx + ay * by
+    sign = math.copysign(1.0, aligned)
+    tx, ty = (ax + sign * bx) / 2, (ay + sign * by) / 2
+    along, sideways = dx * tx + dy * ty, abs(dx * ty - dy * tx)
+    price = np.float32(abs(along) + _SIDEWAYS_PRICE * sideways + _TURN_PRICE * (1 - abs(aligned)))
+    fits = (abs(aligned) >= _LEAST_ALIGNED) & (sideways <= _MOST_SIDEWAYS)
+    mine, theirs = 2 * i + (along > 0), 2 * j + ((along > 0) != (aligned > 0))
+    for side, other in ((mine, theirs), (theirs, mine)):
+        if 2 * first <= side < 2 * stop:
+            held = cost[np.uint64(side)], neighbour[np.uint64(side)]
+            cost[np.uint64(side)], neighbour[np.uint64(side)] = where(
+                fits & (price < held[0]), (price, other), held
+            )
+
+
 @borrowing_kernel
 def _choose_neighbours(
-    xy: Floats, tangent: Floats, cell: Ints, stride: int, neighbour: Ints, cost: Floats
+    points: Points, cell: Ints, stride: int, first: int, stop: int, neighbour: Ints, cost: Floats
 ) -> None:
-    """Point i has a back (2i) and a front (2i + 1). Each takes the best side of another that faces it."""
-    above = 0
-    for i in range(len(cell)):
-        while cell[above] < cell[i] - stride - 1:
+    """Point i has a back (2i) and a front (2i + 1). Each takes the best side of another that faces it.
+
+    Every point is paired with those above and before it, but only those from `first` up to `stop` choose.
+    """
+    above, last_cell = 0, cell[stop - 1] + stride + 1
+    for i in range(max(first, 0), len(cell)):  # indices that are plainly not negative compile to less
+        here = cell[i]
+        if here > last_cell:
+            break
+        while cell[above] < here - stride - 1:
             above += 1
+        for j in range(above, min(above + _MOST_CROWDED, i)):
+            if cell[j] > min(here - stride + 1, here - 2):
+                break
+            _offer(points, i, j, first, stop, neighbour, cost)
         beside = i
-        while beside > 0 and cell[beside - 1] >= cell[i] - 1 and i - beside < _MOST_CROWDED:
+        while beside > max(i - _MOST_CROWDED, 0) and cell[np.uint64(beside - 1)] >= here - 1:
             beside -= 1
-        stop = above
-        while stop < beside and cell[stop] <= cell[i] - stride + 1 and stop - above < _MOST_CROWDED:
-            stop += 1
-        for k in range(above, stop + i - beside):
-            j = k if k < stop else k - stop + beside
-            aligned = tangent[i, 0] * tangent[j, 0] + tangent[i, 1] * tangent[j, 1]
-            sign = np.float32(1 if aligned > 0 else -1)
-            tx, ty = tangent[i, 0] + sign * tangent[j, 0], tangent[i, 1] + sign * tangent[j, 1]
-            dx, dy = xy[j, 0] - xy[i, 0], xy[j, 1] - xy[i, 1]
-            along, sideways = (dx * tx + dy * ty) / 2, abs(dx * ty - dy * tx) / 2
-            if abs(aligned) < _LEAST_ALIGNED or sideways > _MOST_SIDEWAYS:
-                continue
-            price = abs(along) + 2 * sideways + 2 * (1 - abs(aligned))
-            mine, theirs = 2 * i + (along > 0), 2 * j + ((along > 0) != (aligned > 0))
-            if price < cost[mine]:
-                cost[mine], neighbour[mine] = price, theirs
-            if price < cost[theirs]:
-                cost[theirs], neighbour[theirs] = price, mine
+        for j in range(max(beside, 0), i):
+            _offer(points, i, j, first, stop, neighbour, cost)
 
 
 @borrowing_kernel
 def _walk_chains(
-    neighbour: Ints, strength: Floats, floor: Floor, seen: Ints, entered: Ints, starts: Ints
+    neighbour: Ints, strength: Floats, floor: Floor, seen: Bools, entered: Ints, starts: Ints
 ) -> int:
     """List the side by which each point is entered, chain after chain: first open chains, then loops."""
     for side in range(len(neighbour)):
-        if neighbour[side] >= 0 and neighbour[neighbour[side]] != side:
-            neighbour[side] = -1
+        neighbour[side] = where(neighbour[neighbour[side]] == side, neighbour[side], -1)
     chains = 0
     for loops in range(2):
         for point in range(len(seen)):
@@ -132,15 +157,16 @@ def _walk_chains(
 
 
 @borrowing_kernel
-def _line_up(points: Points, entered: Ints, ordered: Points) -> None:
-    for k in range(len(entered)):
-        i, forward = entered[k] >> 1, np.float32(1 - 2 * (entered[k] & 1))
-        ordered.xy[k, 0], ordered.xy[k, 1] = points.xy[i, 0], points.xy[i, 1]
-        ordered.tangent[k, 0], ordered.tangent[k, 1] = (
-            forward * points.tangent[i, 0],
-            forward * points.tangent[i, 1],
-        )
-        ordered.strength[k], ordered.width[k] = points.strength[i], points.width[i]
+def _line_up(points: Points, entered: Ints, first: int, stop: int, ordered: Points) -> None:
+    for block in range(first, stop, LANES):
+        k = batch(block, stop)
+        side = gather(entered, k)
+        i, forward = side >> 1, 1 - 2 * (side & 1)
+        tx, ty = gather_run(points.tangent, i, 0, 2)
+        scatter_run(ordered.xy, k, 0, gather_run(points.xy, i, 0, 2))
+        scatter_run(ordered.tangent, k, 0, (forward * tx, forward * ty))
+        scatter_run(ordered.strength, k, 0, (gather(points.strength, i),))
+        scatter_run(ordered.width, k, 0, (gather(points.width, i),))
 
 
 @borrowing_kernel
@@ -154,8 +180,8 @@ def _cut_chains(tangent: Floats, chain_starts: Ints, starts: Ints, chain_size: F
         for i in range(first + _CORNER_ARM, max(stop, first + _CORNER_ARM) + 1):
             cosine = 1.0
             if i + _CORNER_ARM <= stop:
-                before, after = i - _CORNER_ARM, i + _CORNER_ARM - 1
-                cosine = tangent[before, 0] * tangent[after, 0] + tangent[before, 1] * tangent[after, 1]
+                (ax, ay), (bx, by) = pair(tangent, i - _CORNER_ARM), pair(tangent, i + _CORNER_ARM - 1)
+                cosine = ax * bx + ay * by
             corner = sharpening and last_cosine < min(cosine, _CORNER_COSINE)
             sharpening, last_cosine = cosine <= last_cosine, cosine
             cut = stop if i >= stop else i - 1
@@ -163,9 +189,7 @@ def _cut_chains(tangent: Floats, chain_starts: Ints, starts: Ints, chain_size: F
             if i >= stop or (corner and min(cut - begin, stop - cut) >= _SHORTEST_PIECE):
                 pieces = (cut - begin + LONGEST - 1) // LONGEST
                 for piece in range(pieces):
-                    chain_size[total], starts[total + 1] = (
-                        stop - first,
-                        begin + (cut - begin) * (piece + 1) // pieces,
-                    )
+                    starts[total + 1] = begin + (cut - begin) * (piece + 1) // pieces
+                    chain_size[total] = stop - first
                     total += 1
     return total

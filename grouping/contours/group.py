@@ -11,7 +11,7 @@ from grouping._picture import Picture, as_picture
 from grouping._typing import Bools, Box, Seed
 from grouping.contours import topology
 from grouping.contours.pipeline import find_contours
-from grouping.contours.result import Contour, Grouping
+from grouping.contours.result import Grouping
 from grouping.contours.sources import check_mode
 from grouping.edges.edgels import Edgels
 from grouping.errors import InputError
@@ -124,20 +124,16 @@ def _group_picture(
     rows, columns = window = as_window(region, picture.shape)
     part = picture.cropped(window)
     found = find_contours(part, mask=None if mask is None else np.ascontiguousarray(mask[window]), **options)
-    offset = np.array([columns.start, rows.start])
-
-    def framed(contour: Contour) -> Contour:
-        if topology.is_cut_by_frame(contour, part.shape, found.scale):
-            contour = replace(contour, cut_by_frame=True)
-            if close_at_frame:
-                contour = topology.closed_along_frame(contour, part.shape, found.scale)
-        return contour if region is None else replace(contour, points=contour.points + offset)
-
+    contours, offset = found.contours, np.array([columns.start, rows.start])
+    if close_at_frame:
+        contours = [topology.closed_along_frame(contour, part.shape, found.scale) for contour in contours]
+    if region is not None:
+        contours = [replace(contour, points=contour.points + offset) for contour in contours]
     edgels = found.edgels
     return replace(
         found,
         edgels=edgels if region is None else Edgels(edgels.xy + offset, edgels.theta, edgels.strength),
-        contours=[framed(contour) for contour in found.contours],
+        contours=contours,
         shape=picture.shape,
         preview=shrunk(picture.pixels, PREVIEW_SIDE, cv2.INTER_LINEAR),
     )
@@ -167,6 +163,8 @@ def _finished(found: Grouping, kept: list[int], pixel_size: float) -> Grouping:
         contours[index] = replace(contours[index], parent=parent)
     if pixel_size != 1:
         contours = [replace(contour, pixel_size=pixel_size) for contour in contours]
+    if len(kept) == len(found.contours):
+        return replace(found, contours=contours, pixel_size=pixel_size)
     new_label = np.full(len(found.contours) + 1, -1, found.labels.dtype)  # the last entry serves ground
     new_label[kept] = np.arange(len(kept))
-    return replace(found, labels=new_label[found.labels], contours=contours, pixel_size=pixel_size)
+    return replace(found, labels=new_label.take(found.labels), contours=contours, pixel_size=pixel_size)

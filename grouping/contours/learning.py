@@ -14,9 +14,9 @@ from grouping.contours.pipeline import find_contours
 from grouping.contours.sources import check_mode, from_picture
 from grouping.contours.training import Effort, fit_grouper
 from grouping.contours.truth import Example, TrueCurve, lay_over, true_curve
+from grouping.edges.noise import banding
 from grouping.edges.points import enlarged
 from grouping.edges.scale import choose_scale, working_pixels
-from grouping.edges.steps import banding
 from grouping.errors import InputError
 
 _TOLERANCE = 3.0  # working px between an edgel and a mask's outline

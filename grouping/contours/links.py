@@ -1,105 +1,101 @@
-"""What the networks are told about a link between two ends: first on its own, then among its neighbours."""
+"""What the networks are told about a link between two ends, on its own."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
+from grouping._runs import add_scaled, gather_run, zeros
 from grouping._typing import Array, Bytes, Floats, Ints
+from grouping._vectors import (
+    LANES,
+    Lanes,
+    batch,
+    filled,
+    gather,
+    in_lanes,
+    load,
+    store,
+    where,
+)
 from grouping.contours.appearance import (
     FAR,
     NEAR,
     SIDE_BUSY,
     SIDE_GRAIN,
+    SIDE_SIZE,
     WIDE,
     Evidence,
     colour_distance,
-    opponent,
-    side_colour,
+    opponent_at,
 )
 from grouping.contours.arcs import bridge_at, meeting
-from grouping.contours.curves import Ends
-from grouping.contours.network import SUMMARY, Features, Verdict, sigmoid, soft
+from grouping.contours.curves import END_SIZE, End, Ends
+from grouping.contours.network import Features, soft
 from grouping.contours.votes import Votes
-from grouping.edges.points import Colour, colour_at, norm, turn_between
+from grouping.edges.points import Colour, difference, dot, norm, turn_between
 from grouping.edges.symmetry import Tolerance, affinity
 
-SHAPE_TERMS, _LIKENESS_TERMS, _BRIDGE_TERMS, _CONTEXT_TERMS = 40, 17, 6, 20
+SHAPE_TERMS, _LIKENESS_TERMS, _BRIDGE_TERMS = 40, 17, 6
 PICTURE_TERMS = SHAPE_TERMS + _LIKENESS_TERMS + _BRIDGE_TERMS
 _VOTE_TERMS = 10
 SPARSE_TERMS = SHAPE_TERMS + _VOTE_TERMS
-CONTEXT_TERMS = _CONTEXT_TERMS + SUMMARY
 
 _TOLERANCE = Tolerance()
-_SHORT_GAP = 3.0  # px; the direction of a shorter chord means little
+SHORT_GAP = 3.0  # px; the direction of a shorter chord means little
 _BRIDGE_SAMPLES = 3
 _BESIDE_BRIDGE = 2.5  # px
-_NO_LINK = -8.0  # the logit of a link that is not there
-_NEGLIGIBLE = 0.02  # the chance of a chain of links that is not followed further
-_HOPS = 8  # along the best links, when looking for support and for closure
-
-
-class _Best(NamedTuple):
-    """Per end, its two likeliest links (or -1), and how many more links are expected to follow the first."""
-
-    first: Ints
-    second: Ints
-    support: Floats
+_NO_BRIDGE = (0.0, 1.0, 0.0, 0.0, 0.0, 0.0)  # the terms of a gap that is too short to look into
+# Features are clipped to what the networks have seen.
+_TIPS_APART, _LEAST_RUN, _MOST_RUN, _LONGEST = 4.0, -9.0, 100.0, 600.0  # px
+MOST_TURNING = 7.0  # radians
+_MOST_CARRIED = 1.5  # of one step of colour, in another
+_FAINT_STEP, _FAINT_PRODUCT = 25.0, 100.0  # levels² and levels⁴, below which steps neither agree nor disagree
 
 
 def link_features(evidence: Evidence, ends: Ends, links: Ints) -> tuple[Features, Floats]:
     """The features, and the turn of each link from its first end to its second, filled along with them."""
-    turns = np.empty(len(links))
+    turns = np.empty(in_lanes(len(links)), np.float32)
 
-    def fill(first: int, rows: Floats) -> None:
-        part = slice(first, first + len(rows))
-        _shape_terms(ends.shape, links[part], turns[part], rows)
+    def fill(first: int, blocks: Floats) -> None:
+        part = links[first:], turns[first:], blocks
+        _shape_terms(ends.shape, *part)
         if evidence.votes:
-            _vote_terms(ends.shape, evidence.votes, links[part], turns[part], rows)
+            _vote_terms(ends, evidence.votes, *part)
         if evidence.textures:
-            _picture_terms(ends, evidence.pixels, links[part], turns[part], rows)
+            _picture_terms(ends, evidence.pixels, *part)
 
     columns = PICTURE_TERMS if evidence.textures else SPARSE_TERMS if evidence.votes else SHAPE_TERMS
-    return Features(len(links), columns, fill), turns
-
-
-def context_features(ends: Ends, links: Ints, turns: Floats, verdict: Verdict) -> Features:
-    """The last verdict on each link, on its rivals, and on the links that would carry it on."""
-    logits, count = verdict.logits.ravel(), len(ends.shape)
-    chances, gaps = sigmoid(logits), np.empty(len(links))
-    best = _Best(np.full(count, -1), np.full(count, -1), np.zeros(count))
-    _find_best(ends.shape, links, logits, chances, gaps, best)
-
-    def fill(first: int, rows: Floats) -> None:
-        _context_terms(links, logits, chances, gaps, turns, best, first, rows)
-        rows[:, _CONTEXT_TERMS:] = verdict.summary[first : first + len(rows)]
-
-    return Features(len(links), CONTEXT_TERMS, fill)
+    return Features(len(links), columns, fill), turns[: len(links)]
 
 
 @borrowing_kernel
-def _shape_terms(shapes: Array, links: Ints, turns: Floats, rows: Floats) -> None:
+def _shape_terms(shapes: Array, links: Ints, turns: Floats, blocks: Floats) -> None:
     """Angles are mirrored so that every link turns the same way."""
-    for row in range(len(rows)):
-        a, b = shapes[links[row, 0]], shapes[links[row, 1]]
+    for block in range(len(blocks)):
+        link = batch(block * LANES, len(links))
+        one, other = gather(links, link, 0), gather(links, link, 1)
+        a, b = End(*gather_run(shapes, one, 0, END_SIZE)), End(*gather_run(shapes, other, 0, END_SIZE))
         dx, dy = b.arc_x - a.arc_x, b.arc_y - a.arc_y
         gap = norm(dx, dy)
         leave, arrive = turn_between(a.arc_tx, a.arc_ty, dx, dy), turn_between(dx, dy, -b.arc_tx, -b.arc_ty)
-        turn = leave + arrive if gap > _SHORT_GAP else turn_between(a.arc_tx, a.arc_ty, -b.arc_tx, -b.arc_ty)
-        turns[row], mirror, trust = turn, math.copysign(1.0, turn), gap / (gap + _SHORT_GAP)
-        bend_a, bend_b, bend = mirror * a.curvature, -mirror * b.curvature, abs(turn) / (gap + _SHORT_GAP)
+        turn = where(gap > SHORT_GAP, leave + arrive, turn_between(a.arc_tx, a.arc_ty, -b.arc_tx, -b.arc_ty))
+        store(turns, block * LANES, turn)
+        mirror, trust = math.copysign(1.0, turn), gap / (gap + SHORT_GAP)
+        bend_a, bend_b, bend = mirror * a.curvature, -mirror * b.curvature, abs(turn) / (gap + SHORT_GAP)
         # How far each end lies from the other's circle.
         miss_a = mirror * (dy * a.arc_tx - dx * a.arc_ty) - bend_a * gap * gap / 2
         miss_b = mirror * (dy * b.arc_tx - dx * b.arc_ty) - bend_b * gap * gap / 2
         run_a, run_b = meeting(a.arc_tx, a.arc_ty, b.arc_tx, b.arc_ty, dx, dy)
         tip_x, tip_y = b.x - a.x, b.y - a.y
-        far_a, far_b = shapes[links[row, 0] ^ 1], shapes[links[row, 1] ^ 1]
-        itself = links[row, 0] ^ 1 == links[row, 1]
+        far_x, far_y = add_scaled(
+            gather_run(shapes, one ^ 1, 0, 2), -1.0, gather_run(shapes, other ^ 1, 0, 2)
+        )
         terms = (
             # Symmetry–proximity and its terms
             soft(gap),
-            min(norm(tip_x, tip_y), 4.0),
+            min(norm(tip_x, tip_y), _TIPS_APART),
             affinity(gap, leave - arrive, turn, _TOLERANCE),
             abs(turn),
             soft(trust * abs(leave - arrive)),
@@ -116,8 +112,8 @@ def _shape_terms(shapes: Array, links: Ints, turns: Floats, rows: Floats) -> Non
             soft(bend),
             soft(abs(bend_a - bend_b)),
             # Where they would meet at a corner, and how the very tips lie
-            soft(min(max(run_a, -9.0), 100.0)),
-            soft(min(max(run_b, -9.0), 100.0)),
+            soft(min(max(run_a, _LEAST_RUN), _MOST_RUN)),
+            soft(min(max(run_b, _LEAST_RUN), _MOST_RUN)),
             mirror * turn_between(a.tx, a.ty, -b.tx, -b.ty),
             soft(mirror * (tip_y * a.tx - tip_x * a.ty)),
             soft(mirror * (tip_y * b.tx - tip_x * b.ty)),
@@ -127,12 +123,12 @@ def _shape_terms(shapes: Array, links: Ints, turns: Floats, rows: Floats) -> Non
             soft(b.misfit),
             soft(a.span),
             soft(b.span),
-            soft(soft(min(a.length, 600.0))),
-            soft(soft(min(b.length, 600.0))),
-            min(max(mirror * a.turning, -7.0), 7.0),
-            min(max(-mirror * b.turning, -7.0), 7.0),
-            1.0 * itself,
-            norm(far_a.x - far_b.x, far_a.y - far_b.y) / (a.length + b.length + gap),
+            soft(soft(min(a.length, _LONGEST))),
+            soft(soft(min(b.length, _LONGEST))),
+            min(max(mirror * a.turning, -MOST_TURNING), MOST_TURNING),
+            min(max(-mirror * b.turning, -MOST_TURNING), MOST_TURNING),
+            one ^ 1 == other,
+            norm(far_x, far_y) / (a.length + b.length + gap),
             # How sure, strong and wide they are
             soft(a.belief),
             soft(b.belief),
@@ -143,190 +139,114 @@ def _shape_terms(shapes: Array, links: Ints, turns: Floats, rows: Floats) -> Non
             soft(min(a.width, b.width)),
             abs(a.width - b.width) / (a.width + b.width + 1e-6),
         )
-        for k in range(SHAPE_TERMS):
-            rows[row, k] = terms[k]
+        store(blocks, (block, 0), terms)
 
 
 @borrowing_kernel
-def _vote_terms(shapes: Array, votes: Votes, links: Ints, turns: Floats, rows: Floats) -> None:
+def _vote_terms(ends: Ends, votes: Votes, links: Ints, turns: Floats, blocks: Floats) -> None:
     """How well each end lies on the arc that was voted for the other's last edgel."""
-    for row in range(len(rows)):
+    for block in range(len(blocks)):
+        link = batch(block * LANES, len(links))
         for side in range(2):
-            mine, other = shapes[links[row, side]], shapes[links[row, 1 - side]]
-            f, forward = int(mine.exit) >> 1, int(mine.exit) & 1
-            curvature = votes.curvature[f] * (2.0 * forward - 1)
-            theirs = votes.curvature[int(other.exit) >> 1] * (1 - 2.0 * (int(other.exit) & 1))
+            here, there = gather(links, link, side), gather(links, link, 1 - side)
+            mine = End(*gather_run(ends.shape, here, 0, END_SIZE))
+            other = End(*gather_run(ends.shape, there, 0, END_SIZE))
+            leaving, entering = gather(ends.exits, here), gather(ends.exits, there)
+            curvature = gather(votes.curvature, leaving >> 1) * (2 * (leaving & 1) - 1)
+            theirs = gather(votes.curvature, entering >> 1) * (1 - 2 * (entering & 1))
             dx, dy = other.x - mine.x, other.y - mine.y
-            gap, mirror = norm(dx, dy), math.copysign(1.0, turns[row]) * (1 - 2 * side)
+            gap, mirror = norm(dx, dy), math.copysign(1.0, load(turns, block * LANES)) * (1 - 2 * side)
             terms = (
                 soft(abs(dy * mine.tx - dx * mine.ty - curvature * gap * gap / 2)),
                 soft(abs(turn_between(mine.tx, mine.ty, -other.tx, -other.ty) - curvature * gap)),
                 mirror * curvature * _TOLERANCE.reach,
                 soft(abs(curvature - (mine.curvature if side else theirs))),
-                1.0 * votes.traits[f, 0],
+                gather(votes.traits, leaving >> 1, 0),
             )
-            for k in range(len(terms)):
-                rows[row, SHAPE_TERMS + side * len(terms) + k] = terms[k]
+            store(blocks, (block, SHAPE_TERMS + side * len(terms)), terms)
 
 
-@borrowing_kernel
-def _unlike(one: Colour, other: Colour) -> float:
+class _Side(NamedTuple):
+    """What lies on one side of an end."""
+
+    near: Colour
+    far: Colour
+    wide: Colour
+    busy: Lanes
+    grain: Lanes
+
+
+@subroutine
+def _side(sides: Floats, row: Lanes) -> _Side:
+    values = gather_run(sides, row, 0, SIDE_SIZE)
+    return _Side(
+        values[NEAR:FAR], values[FAR:WIDE], values[WIDE:SIDE_BUSY], values[SIDE_BUSY], values[SIDE_GRAIN]
+    )
+
+
+@subroutine
+def _unlike(one: Colour, other: Colour) -> Lanes:
     return soft(colour_distance(one, other))
 
 
-@borrowing_kernel
-def _agreement(one: Colour, one_from: Colour, other: Colour, other_from: Colour) -> tuple[float, float]:
+@subroutine
+def _agreement(one: Colour, one_from: Colour, other: Colour, other_from: Colour) -> tuple[Lanes, Lanes]:
     """The cosine between two steps of colour, and the second's size along the first as a share of it."""
-    product = first = second = 0.0
-    for k in range(3):
-        step, other_step = one[k] - one_from[k], other[k] - other_from[k]
-        product, first, second = (
-            product + step * other_step,
-            first + step * step,
-            second + other_step * other_step,
-        )
-    return product / math.sqrt(first * second + 100), min(max(product / (first + 25), -1.5), 1.5)
+    step, other_step = difference(one, one_from), difference(other, other_from)
+    product, first, second = dot(step, other_step), dot(step, step), dot(other_step, other_step)
+    carried = min(max(product / (first + _FAINT_STEP), -_MOST_CARRIED), _MOST_CARRIED)
+    return product / math.sqrt(first * second + _FAINT_PRODUCT), carried
 
 
 @borrowing_kernel
-def _picture_terms(ends: Ends, pixels: Bytes, links: Ints, turns: Floats, rows: Floats) -> None:
+def _picture_terms(ends: Ends, pixels: Bytes, links: Ints, turns: Floats, blocks: Floats) -> None:
     """How alike the two curves are inside and outside the turn, and what lies under the bridge."""
-    sides = ends.sides
-    for row in range(len(rows)):
-        one, other = links[row, 0], links[row, 1]
-        a, b = ends.shape[one], ends.shape[other]
-        inner = int(turns[row] > 0)  # for the first end; the second faces the other way
-        outer = 1 - inner
-        a_in, a_out = side_colour(sides, one, inner, NEAR), side_colour(sides, one, outer, NEAR)
-        b_in, b_out = side_colour(sides, other, outer, NEAR), side_colour(sides, other, inner, NEAR)
-        a_far_in, a_far_out = side_colour(sides, one, inner, FAR), side_colour(sides, one, outer, FAR)
-        b_far_in, b_far_out = side_colour(sides, other, outer, FAR), side_colour(sides, other, inner, FAR)
-
-        dx, dy = b.arc_x - a.arc_x, b.arc_y - a.arc_y
-        reach = _BESIDE_BRIDGE * (1 - 2 * inner) / (norm(dx, dy) + 1e-9)
-        step = off_in = off_out = off_near = 0.0
-        least_step, least_off = 1.0, 0.0
-        if norm(dx, dy) > _SHORT_GAP:
-            least_off = np.inf
-            for sample in range(_BRIDGE_SAMPLES):
-                x, y = bridge_at(
-                    (sample + 1) / (_BRIDGE_SAMPLES + 1), a.arc_tx, a.arc_ty, b.arc_tx, b.arc_ty, dx, dy
-                )
-                x, y = x + a.arc_x, y + a.arc_y
-                inside = opponent(*colour_at(pixels, x + reach * dy, y - reach * dx))
-                outside = opponent(*colour_at(pixels, x - reach * dy, y + reach * dx))
-                under = opponent(*colour_at(pixels, x, y))
-                carried = _agreement(a_in, a_out, inside, outside)[1]
-                step, least_step = step + carried, min(least_step, carried)
-                off_in, off_out = off_in + _unlike(inside, a_far_in), off_out + _unlike(outside, a_far_out)
-                off_near += min(_unlike(under, a_in), _unlike(under, a_out))
-                least_off = min(least_off, _unlike(under, a_far_in), _unlike(under, a_far_out))
-        terms = (
-            _unlike(a_in, b_in),
-            _unlike(a_out, b_out),
-            _unlike(a_far_in, b_far_in),
-            _unlike(a_far_out, b_far_out),
-            soft(norm(a_far_in[1] - b_far_in[1], a_far_in[2] - b_far_in[2])),
-            soft(norm(a_far_out[1] - b_far_out[1], a_far_out[2] - b_far_out[2])),
-            _agreement(a_in, a_out, b_in, b_out)[0],
-            _agreement(a_far_in, a_far_out, b_far_in, b_far_out)[0],
-            soft(a_far_in[0] - a_far_out[0] + b_far_in[0] - b_far_out[0]),
-            abs(1.0 * sides[one, inner, SIDE_BUSY] - sides[other, outer, SIDE_BUSY]),
-            abs(1.0 * sides[one, outer, SIDE_BUSY] - sides[other, inner, SIDE_BUSY]),
-            abs(1.0 * sides[one, inner, SIDE_GRAIN] - sides[other, outer, SIDE_GRAIN]),
-            1.0 * sides[one, inner, SIDE_BUSY] + sides[other, outer, SIDE_BUSY],
-            abs(1.0 * sides[one, outer, SIDE_GRAIN] - sides[other, inner, SIDE_GRAIN]),
-            1.0 * sides[one, outer, SIDE_BUSY] + sides[other, inner, SIDE_BUSY],
-            _unlike(side_colour(sides, one, inner, WIDE), side_colour(sides, other, outer, WIDE)),
-            _unlike(side_colour(sides, one, outer, WIDE), side_colour(sides, other, inner, WIDE)),
-            step,
-            least_step,
-            off_in,
-            off_out,
-            off_near,
-            least_off,
+    for block in range(len(blocks)):
+        link = batch(block * LANES, len(links))
+        one, other = gather(links, link, 0), gather(links, link, 1)
+        inner = load(turns, block * LANES) > 0  # the first end's side; the second faces the other way
+        a_in, a_out = _side(ends.sides, 2 * one + inner), _side(ends.sides, 2 * one + 1 - inner)
+        b_in, b_out = _side(ends.sides, 2 * other + 1 - inner), _side(ends.sides, 2 * other + inner)
+        likeness = (
+            _unlike(a_in.near, b_in.near),
+            _unlike(a_out.near, b_out.near),
+            _unlike(a_in.far, b_in.far),
+            _unlike(a_out.far, b_out.far),
+            soft(norm(a_in.far[1] - b_in.far[1], a_in.far[2] - b_in.far[2])),
+            soft(norm(a_out.far[1] - b_out.far[1], a_out.far[2] - b_out.far[2])),
+            _agreement(a_in.near, a_out.near, b_in.near, b_out.near)[0],
+            _agreement(a_in.far, a_out.far, b_in.far, b_out.far)[0],
+            soft(a_in.far[0] - a_out.far[0] + b_in.far[0] - b_out.far[0]),
+            abs(a_in.busy - b_in.busy),
+            abs(a_out.busy - b_out.busy),
+            abs(a_in.grain - b_in.grain),
+            a_in.busy + b_in.busy,
+            abs(a_out.grain - b_out.grain),
+            a_out.busy + b_out.busy,
+            _unlike(a_in.wide, b_in.wide),
+            _unlike(a_out.wide, b_out.wide),
         )
-        for k in range(_LIKENESS_TERMS + _BRIDGE_TERMS):
-            rows[row, SHAPE_TERMS + k] = terms[k]
+        store(blocks, (block, SHAPE_TERMS), likeness)
 
-
-@borrowing_kernel
-def _find_best(
-    shapes: Array, links: Ints, logits: Floats, chances: Floats, gaps: Floats, best: _Best
-) -> None:
-    for link in range(len(links)):
-        a, b = shapes[links[link, 0]], shapes[links[link, 1]]
-        gaps[link] = norm(a.x - b.x, a.y - b.y) + _SHORT_GAP
-        for side in range(2):
-            end = links[link, side]
-            if best.first[end] < 0 or logits[link] > logits[best.first[end]]:
-                best.first[end], best.second[end] = link, best.first[end]
-            elif best.second[end] < 0 or logits[link] > logits[best.second[end]]:
-                best.second[end] = link
-    for start in range(len(shapes)):
-        end, chance = start, 1.0
-        for _ in range(_HOPS):
-            link = best.first[end]
-            if link < 0 or chance < _NEGLIGIBLE:
-                break
-            chance *= chances[link]
-            best.support[start] += chance
-            end = (links[link, 0] + links[link, 1] - end) ^ 1
-
-
-@borrowing_kernel
-def _context_terms(
-    links: Ints,
-    logits: Floats,
-    chances: Floats,
-    gaps: Floats,
-    turns: Floats,
-    best: _Best,
-    first: int,
-    rows: Floats,
-) -> None:
-    for row in range(len(rows)):
-        link = first + row
-        for side in range(2):
-            end = links[link, side]
-            rival = best.second[end] if best.first[end] == link else best.first[end]
-            rival_logit = rivals_rival = onward_logit = _NO_LINK
-            rival_gap = onward_gap = kink = rival_support = 0.0
-            if rival >= 0:
-                taker = links[rival, 0] + links[rival, 1] - end
-                other = best.second[taker] if best.first[taker] == rival else best.first[taker]
-                rival_logit, rival_gap = (
-                    max(logits[rival], _NO_LINK),
-                    gaps[rival] / (gaps[rival] + gaps[link]),
-                )
-                rivals_rival = max(logits[other], _NO_LINK) if other >= 0 else _NO_LINK
-                rival_support = best.support[taker ^ 1]
-            onward = best.first[end ^ 1]
-            if onward >= 0:
-                onward_logit, onward_gap = (
-                    max(logits[onward], _NO_LINK),
-                    gaps[onward] / (gaps[onward] + gaps[link]),
-                )
-                # Both bends as met by one who crosses this link to `end`, and goes on.
-                bend = turns[link] / gaps[link] * (2 * side - 1)
-                kink = abs(bend - turns[onward] / gaps[onward] * (1 if links[onward, 0] == end ^ 1 else -1))
-            terms = (
-                rival_logit,
-                rivals_rival,
-                rival_gap,
-                soft(rival_support),
-                onward_logit,
-                abs(onward_gap - 0.5),
-                soft(kink),
-                soft(best.support[end ^ 1]),
-                1.0 * (best.first[end] == link),
-            )
-            for k in range(len(terms)):
-                rows[row, 2 + side * len(terms) + k] = terms[k]
-        closure, end = 1.0, links[link, 1] ^ 1
-        for _ in range(_HOPS):
-            onward = best.first[end]
-            if end == links[link, 0] or onward < 0 or closure < _NEGLIGIBLE:
-                break
-            closure, end = closure * chances[onward], (links[onward, 0] + links[onward, 1] - end) ^ 1
-        rows[row, 0], rows[row, 1] = max(logits[link], _NO_LINK), closure * (end == links[link, 0])
+        a, b = (
+            End(*gather_run(ends.shape, one, 0, END_SIZE)),
+            End(*gather_run(ends.shape, other, 0, END_SIZE)),
+        )
+        dx, dy = b.arc_x - a.arc_x, b.arc_y - a.arc_y
+        reach, bridged = _BESIDE_BRIDGE * (1 - 2 * inner) / (norm(dx, dy) + 1e-9), norm(dx, dy) > SHORT_GAP
+        step, off_in, off_out, off_near = zeros(4)
+        least_step, least_off = filled(1.0), filled(np.inf)
+        for sample in range(_BRIDGE_SAMPLES):
+            share = (sample + 1) / (_BRIDGE_SAMPLES + 1)
+            x, y = bridge_at(share, a.arc_tx, a.arc_ty, b.arc_tx, b.arc_ty, dx, dy)
+            x, y = x + a.arc_x, y + a.arc_y
+            inside = opponent_at(pixels, x + reach * dy, y - reach * dx)
+            outside = opponent_at(pixels, x - reach * dy, y + reach * dx)
+            under = opponent_at(pixels, x, y)
+            carried = _agreement(a_in.near, a_out.near, inside, outside)[1]
+            step, least_step = step + carried, min(least_step, carried)
+            off_in, off_out = off_in + _unlike(inside, a_in.far), off_out + _unlike(outside, a_out.far)
+            off_near += min(_unlike(under, a_in.near), _unlike(under, a_out.near))
+            least_off = min(least_off, min(_unlike(under, a_in.far), _unlike(under, a_out.far)))
+        bridge = where(bridged, (step, least_step, off_in, off_out, off_near, least_off), _NO_BRIDGE)
+        store(blocks, (block, SHAPE_TERMS + _LIKENESS_TERMS), bridge)

@@ -11,7 +11,8 @@ import numpy as np
 from grouping._typing import Array, FilePath, Floats
 from grouping.contours.appearance import PICTURE_TRAITS, SHAPE_TRAITS, SPARSE_TRAITS
 from grouping.contours.candidates import Search
-from grouping.contours.links import CONTEXT_TERMS, PICTURE_TERMS, SHAPE_TERMS, SPARSE_TERMS
+from grouping.contours.context import CONTEXT_TERMS
+from grouping.contours.links import PICTURE_TERMS, SHAPE_TERMS, SPARSE_TERMS
 from grouping.contours.network import HIDDEN, SUMMARY, Network
 from grouping.contours.passes import Grouper, Pass, Rules
 from grouping.contours.sources import DENSE, EDGES, KINDS, LINES, SPARSE

@@ -1,20 +1,28 @@
 """Small rectifier networks, and the rows of features that they read."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from grouping._jit import borrowing_kernel
-from grouping._threads import map_threads
+from grouping._lanes import REALS, WHOLE, WHOLES, LanesType, convert
+from grouping._runs import add_scaled, read_run, scatter_run, zeros
 from grouping._typing import Floats
+from grouping._vectors import (
+    LANES,
+    batch,
+    filled,
+    in_lanes,
+    load,
+    store,
+)
+from grouping.contours.sharing import in_chunks
 
 HIDDEN = 48
 SUMMARY = 16  # units in the last hidden layer, which later networks read as a summary of the inputs
-
-_BLOCK = 64  # rows in one matrix product: few enough that BLAS starts no threads of its own
-_CHUNK = 32 * _BLOCK  # rows described and judged at a time, to stay in the cache
-_HALF_EXPONENT_BIAS = 1023 << 51  # of a float64
 
 
 class Network(NamedTuple):
@@ -26,16 +34,22 @@ class Network(NamedTuple):
 
 
 class Features(NamedTuple):
-    """A table that is made a few rows at a time: ``fill(first, rows)`` writes the rows from `first` on."""
+    """A table that is made a few rows at a time: ``fill(first, blocks)`` writes the rows from `first` on.
+
+    `blocks` is N x columns x LANES, with a row in each lane. Lanes beyond the table repeat its last row.
+    """
 
     rows: int
     columns: int
     fill: Callable[[int, Floats], None]
 
+    def blocks(self, first: int, stop: int) -> Floats:
+        blocks = np.empty((in_lanes(stop - first) // LANES, self.columns, LANES), np.float32)
+        self.fill(first, blocks)
+        return blocks
+
     def table(self) -> Floats:
-        table = np.empty((self.rows, self.columns), np.float32)
-        self.fill(0, table)
-        return table
+        return self.blocks(0, self.rows).transpose(0, 2, 1).reshape(-1, self.columns)[: self.rows]
 
 
 class Verdict(NamedTuple):
@@ -52,45 +66,54 @@ def sigmoid(logits: Floats) -> Floats:
 
 
 def judge(network: Network, features: Features) -> Verdict:
-    padded = -(-features.rows // _BLOCK) * _BLOCK
-    logits = np.empty((padded, network.last.shape[1]), np.float32)
-    summary = np.empty((padded, SUMMARY), np.float32)
+    widths = network.last.shape[1], SUMMARY
+    verdict = Verdict(*(np.empty((features.rows, width), np.float32) for width in widths))
 
-    def judge_chunk(first: int) -> None:
-        part = slice(first, min(first + _CHUNK, padded))
-        inputs = np.empty((part.stop - first, features.columns), np.float32)
-        inputs[features.rows - first :] = 0
-        features.fill(first, inputs[: features.rows - first])
-        hidden = np.empty((len(inputs), HIDDEN), np.float32)
-        _apply(network.first, inputs, 0.0, hidden)
-        _apply(network.second, hidden, 0.0, summary[part])
-        _apply(network.last, summary[part], -np.inf, logits[part])
+    def judge_chunk(first: int, stop: int) -> None:
+        units = np.empty((2, HIDDEN, LANES), np.float32)
+        _run_network(network, features.blocks(first, stop), units, first, verdict)
 
-    map_threads(judge_chunk, range(0, padded, _CHUNK))
-    return Verdict(logits[: features.rows], summary[: features.rows])
-
-
-def in_chunks(rows: int, work: Callable[[int, int], object]) -> None:
-    """Share ``work(first, stop)`` over some rows between the threads."""
-    map_threads(lambda first: work(first, min(first + _CHUNK, rows)), range(0, rows, _CHUNK))
-
-
-def _apply(layer: Floats, inputs: Floats, floor: float, outputs: Floats) -> None:
-    blocks = len(inputs) // _BLOCK
-    np.matmul(inputs.reshape(blocks, _BLOCK, -1), layer[:-1], out=outputs.reshape(blocks, _BLOCK, -1))
-    _add_bias(layer, floor, outputs)
+    in_chunks(features.rows, judge_chunk)
+    return verdict
 
 
 @borrowing_kernel
-def _add_bias(layer: Floats, floor: float, outputs: Floats) -> None:
-    bias, least = layer[-1], np.float32(floor)
-    for row in range(len(outputs)):
-        for i in range(len(bias)):
-            outputs[row, i] = max(outputs[row, i] + bias[i], least)
+def _run_network(network: Network, blocks: Floats, units: Floats, first: int, verdict: Verdict) -> None:
+    """`units` is room for the two hidden layers."""
+    for block in range(len(blocks)):
+        for depth in range(2):
+            layer, inputs, source = (network.second, units, 0) if depth else (network.first, blocks, block)
+            for unit in range(0, layer.shape[1], LANES):
+                sums = add_scaled(zeros(LANES), 1.0, read_run(layer, (len(layer) - 1, unit)))
+                for k in range(len(layer) - 1):
+                    sums = add_scaled(sums, load(inputs, (source, k)), read_run(layer, (k, unit)))
+                a, b, c, d, e, f, g, h = sums
+                sums = max(a, 0), max(b, 0), max(c, 0), max(d, 0), max(e, 0), max(f, 0), max(g, 0), max(h, 0)
+                store(units, (depth, unit), sums)
+                if depth:
+                    scatter_run(
+                        verdict.summary, batch(first + block * LANES, len(verdict.summary)), unit, sums
+                    )
+        for output in range(network.last.shape[1]):
+            logit = filled(network.last[SUMMARY, output])
+            for k in range(SUMMARY):
+                logit += load(units, (1, k)) * network.last[k, output]
+            scatter_run(verdict.logits, batch(first + block * LANES, len(verdict.logits)), output, (logit,))
 
 
-@borrowing_kernel
-def soft(value: float) -> float:
-    """About the signed square root, which tames a feature's outliers. Halving the exponent is enough."""
-    halved = (np.float64(abs(value)).view(np.int64) >> 1) + _HALF_EXPONENT_BIAS
-    return np.copysign(np.int64(halved).view(np.float64), value)
+@intrinsic
+def soft(typing: Any, value: Any) -> Any:
+    """About the signed square root of a float or of lanes, which tames outliers: half the exponent."""
+    kind = REALS if isinstance(value, LanesType) else types.float32
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if kind == REALS:
+            real, whole = convert(context, builder, values[0], value, REALS), WHOLES.vector
+        else:
+            real, whole = context.cast(builder, values[0], value, kind), WHOLE
+        sign_bit, half_of_one = whole(-(1 << 31)), whole(127 << 22)  # in the bits of a float32
+        sign = builder.and_(bits := builder.bitcast(real, whole), sign_bit)
+        halved = builder.add(builder.lshr(builder.xor(bits, sign), whole(1)), half_of_one)
+        return builder.bitcast(builder.or_(halved, sign), real.type)
+
+    return kind(value), build

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
+from grouping._runs import pair
 from grouping._typing import Bools, Floats, Ints
 from grouping.contours.arcs import GOOD_FIT, fit_tip, meeting
 from grouping.contours.circles import ON_CIRCLE, main_circle, off_circle
@@ -23,12 +24,11 @@ from grouping.contours.filling import (
     fill_gap,
     fill_straight,
     smooth_points,
-    step_between,
     turn_from,
 )
 from grouping.contours.fragments import Fragments
 from grouping.edges.lines import WIDEST
-from grouping.edges.points import Points, norm
+from grouping.edges.points import Points, norm, offset, step_between
 
 _OVERLAP = 80  # points by which a closed curve is carried on at both ends, so that no step need wrap round
 _TWIN = 0.45  # px; a point nearer than this to the last adds nothing
@@ -41,6 +41,8 @@ _CHORD_SAG = 0.15  # px²; adds to the blur's variance what a polygon loses agai
 _MOST_BIAS = 0.2  # blurs
 _FRAME_BEND = 2.0  # px from the frame, within which the filters bend an edge
 _FRAME_REACH = 3.5  # px from the frame, within which a curve is carried on to it
+# Together, more than `fill_gap` and `_to_frame` can add.
+_POINTS_PER_PX, _POINTS_PER_POINT, _POINTS_PER_CURVE = 6, 12, 200
 
 
 class Outlines(NamedTuple):
@@ -77,8 +79,8 @@ def draw_outlines(fragments: Fragments, curves: Curves, blur: float | None, fram
     `blur` is the deviation in px by which the points were smoothed: 0 takes them as they are, and None
     reads it from their widths.
     """
-    paths = unroll(fragments, curves)
-    sizes, width = np.diff(paths.starts), fragments.points.width[paths.point]
+    paths = unroll(fragments, curves, 0, curves.total)
+    sizes, width = curves.sizes, fragments.points.width[paths.point]
     if blur is None:
         blurs = (np.add.reduceat(np.maximum(width, 1.0) ** -2.0, paths.starts[:-1]) / sizes) ** -0.5
     else:
@@ -103,9 +105,7 @@ def draw_outlines(fragments: Fragments, curves: Curves, blur: float | None, fram
     runs = _Runs(points.taken(kept), runs.own[kept], runs.gaps[kept], np.searchsorted(kept, starts))
     _undo_bias(runs.points.xy.copy(), runs.starts, blurs, runs.points.xy)
 
-    room = (
-        int(6 * length) + 12 * len(kept) + 200 * curves.total
-    )  # more than `fill_gap` and `_to_frame` can add
+    room = int(_POINTS_PER_PX * length) + _POINTS_PER_POINT * len(kept) + _POINTS_PER_CURVE * curves.total
     drawn = Outlines(np.empty((room, 2)), np.empty(room), np.empty(room, np.bool_), np.zeros_like(starts))
     _draw(runs, curves.closed, blurs, circles, frame, drawn)
     used = drawn.starts[-1]
@@ -136,22 +136,21 @@ def respaced(outlines: Outlines, closed: Bools, spacing: float) -> Outlines:
     )
 
 
-@borrowing_kernel
-def _inset(x: float, y: float, frame: Frame) -> float:
-    return min(x - frame.left, frame.right - x, y - frame.top, frame.bottom - y)
+@subroutine
+def _inset(xy: Floats, i: int, frame: Frame) -> float:
+    x, y = pair(xy, i)
+    return min(min(x - frame.left, frame.right - x), min(y - frame.top, frame.bottom - y))
 
 
-@borrowing_kernel
+@subroutine
 def _cut_off(xy: Floats, tangent: Floats, i: int, arm: int) -> float:
     """How far short the curve stays of the apex of its two flanks, `arm` points to each side of point i."""
-    a, b = i - arm, i + arm
-    ax, ay = 1.0 * tangent[a, 0], 1.0 * tangent[a, 1]
-    run = meeting(
-        ax, ay, 1.0 * tangent[b, 0], 1.0 * tangent[b, 1], 1.0 * xy[b, 0] - xy[a, 0], 1.0 * xy[b, 1] - xy[a, 1]
-    )[0]
-    x, y = xy[a, 0] + run * ax, xy[a, 1] + run * ay
-    dx, dy, next_dx, next_dy = xy[i, 0] - x, xy[i, 1] - y, xy[i + 1, 0] - x, xy[i + 1, 1] - y
-    return min(norm(dx, dy), norm(next_dx, next_dy), norm(dx + next_dx, dy + next_dy) / 2)
+    (ax, ay), (bx, by) = pair(tangent, i - arm), pair(tangent, i + arm)
+    dx, dy = offset(xy, i - arm, i + arm)
+    run = meeting(ax, ay, bx, by, dx, dy)[0]
+    (x, y), (next_x, next_y) = offset(xy, i - arm, i), offset(xy, i - arm, i + 1)
+    x, y, next_x, next_y = x - run * ax, y - run * ay, next_x - run * ax, next_y - run * ay
+    return min(min(norm(x, y), norm(next_x, next_y)), norm(x + next_x, y + next_y) / 2)
 
 
 @borrowing_kernel
@@ -171,8 +170,8 @@ def _strike_at_gaps(runs: _Runs, blurs: Floats, sound: Bools) -> float:
                     sound[i - 1 - k] &= i == stop
                 begun, gaps = i, gaps + 1
             if i < stop:
-                ahead = (xy[i, 0] - xy[i - 1, 0]) * (tangent[i, 0] + tangent[i - 1, 0])
-                ahead += (xy[i, 1] - xy[i - 1, 1]) * (tangent[i, 1] + tangent[i - 1, 1])
+                (dx, dy), (ax, ay), (bx, by) = offset(xy, i - 1, i), pair(tangent, i - 1), pair(tangent, i)
+                ahead = dx * (ax + bx) + dy * (ay + by)
                 sound[i] = step > GAP or (ahead > 0 and step_between(xy, kept, i) > _TWIN)
                 runs.gaps[i], length, kept = gaps, length + step, i if sound[i] else kept
     return length
@@ -211,9 +210,9 @@ def _strike_at_frame(runs: _Runs, closed: Bools, frame: Frame, sound: Bools) -> 
         for side in range(0 if closed[curve] or stop - start < _RUN_PER_BENT * _BENT_POINTS else 2):
             tip, inward = (stop - 1, -1) if side else (start, 1)
             inner = tip + inward * 2 * _BENT_POINTS
-            if _inset(1.0 * xy[inner, 0], 1.0 * xy[inner, 1], frame) > _FRAME_BEND:
+            if _inset(xy, inner, frame) > _FRAME_BEND:
                 for k in range(tip, inner, inward):
-                    sound[k] &= _inset(1.0 * xy[k, 0], 1.0 * xy[k, 1], frame) > _FRAME_BEND
+                    sound[k] &= _inset(xy, k, frame) > _FRAME_BEND
 
 
 @borrowing_kernel
@@ -244,38 +243,25 @@ def _undo_bias(xy: Floats, starts: Ints, blurs: Floats, moved: Floats) -> None:
             arm = min(_BIAS_ARM, (stop - begun - 1) // 2)
             for i in range(begun, stop if arm >= 2 else begun):
                 middle = min(max(i, begun + arm), stop - 1 - arm)
-                ax, ay = 1.0 * xy[middle, 0] - xy[middle - arm, 0], 1.0 * xy[middle, 1] - xy[middle - arm, 1]
-                bx, by = 1.0 * xy[middle + arm, 0] - xy[middle, 0], 1.0 * xy[middle + arm, 1] - xy[middle, 1]
-                chords = math.sqrt(
-                    (ax * ax + ay * ay) * (bx * bx + by * by) * ((ax + bx) ** 2 + (ay + by) ** 2)
-                )
+                (ax, ay), (bx, by) = offset(xy, middle - arm, middle), offset(xy, middle, middle + arm)
+                chords = norm(ax, ay) * norm(bx, by) * norm(ax + bx, ay + by)
                 shift = (blur * blur + _CHORD_SAG) * (ax * by - ay * bx) / (chords + 1e-9)
-                before, after = max(begun, i - 1), min(stop - 1, i + 1)
-                shift = min(max(shift, -_MOST_BIAS * blur), _MOST_BIAS * blur) / (
-                    step_between(xy, before, after) + 1e-9
-                )
-                moved[i, 0] += shift * (xy[after, 1] - xy[before, 1])
-                moved[i, 1] -= shift * (xy[after, 0] - xy[before, 0])
+                dx, dy = offset(xy, max(begun, i - 1), min(stop - 1, i + 1))
+                shift = min(max(shift, -_MOST_BIAS * blur), _MOST_BIAS * blur) / (norm(dx, dy) + 1e-9)
+                moved[i, 0] += shift * dy
+                moved[i, 1] -= shift * dx
             begun = stop
 
 
 @borrowing_kernel
 def _to_frame(points: Points, tip: int, inward: int, last: int, frame: Frame) -> tuple[float, float]:
     """Where a curve that ends just short of the frame would meet it; its own tip if it does not."""
-    x, y = 1.0 * points.xy[tip, 0], 1.0 * points.xy[tip, 1]
+    x, y = pair(points.xy, tip)
     reach = _FRAME_REACH + min(points.width[tip], WIDEST)
-    if _inset(x, y, frame) > reach:
+    if _inset(points.xy, tip, frame) > reach:
         return x, y
-    arc = fit_tip(
-        points.xy,
-        points.tangent,
-        tip,
-        inward,
-        smooth_points(points, tip, inward, last),
-        NONE,
-        CORNER_LEVER,
-        GOOD_FIT,
-    )
+    smooth = smooth_points(points, tip, inward, last)
+    arc = fit_tip(points.xy, points.tangent, tip, inward, smooth, NONE, CORNER_LEVER, GOOD_FIT)
     across = ((frame.right if arc.tx > 0 else frame.left) - x) / arc.tx if arc.tx else math.inf
     down = ((frame.bottom if arc.ty > 0 else frame.top) - y) / arc.ty if arc.ty else math.inf
     run = min(across, down)
@@ -292,7 +278,7 @@ def _draw(runs: _Runs, closed: Bools, blurs: Floats, circles: Floats, frame: Fra
         for i in range(first, last + 1):
             if not runs.own[i]:
                 continue
-            begun, x, y = count, 1.0 * xy[i, 0], 1.0 * xy[i, 1]
+            begun, (x, y) = count, pair(xy, i)
             if i == first and not closed[curve]:
                 end_x, end_y = _to_frame(points, first, ON, last, frame)
                 if (end_x, end_y) != (x, y):
@@ -307,9 +293,7 @@ def _draw(runs: _Runs, closed: Bools, blurs: Floats, circles: Floats, frame: Fra
                 if (end_x, end_y) != (x, y):
                     count = fill_straight(x, y, end_x, end_y, drawn.xy, count) + 1
                     drawn.xy[count - 1, 0], drawn.xy[count - 1, 1] = end_x, end_y
+            over_gap = runs.gaps[min(i + 1, last)] > runs.gaps[i]
             for k in range(begun, count):
-                drawn.width[k], drawn.bridged[k] = (
-                    points.width[i],
-                    k >= seen and runs.gaps[min(i + 1, last)] > runs.gaps[i],
-                )
+                drawn.width[k], drawn.bridged[k] = points.width[i], over_gap & (k >= seen)
         drawn.starts[curve + 1] = count

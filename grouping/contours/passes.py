@@ -10,8 +10,9 @@ from grouping.clm.links import Links
 from grouping.clm.solver import solve
 from grouping.contours.appearance import SIDE_SIZE, Evidence, fragment_features
 from grouping.contours.candidates import Search, candidate_links
+from grouping.contours.context import context_features, hopeful_links
 from grouping.contours.curves import Curves, Ends, Looks, describe_ends
-from grouping.contours.links import context_features, link_features
+from grouping.contours.links import link_features
 from grouping.contours.network import SUMMARY, Features, Network, Verdict, judge
 from grouping.contours.standing import crowd_maps, curve_features
 from grouping.contours.tracing import trace_layers
@@ -19,11 +20,11 @@ from grouping.edges.points import norm
 
 DEFAULT_MIN_SALIENCY = 0.25
 
+_FAINT_CEILING = np.float32(0.999 * DEFAULT_MIN_SALIENCY)
 _WHOLENESS = 0.3  # the weight in saliency of being the main piece of a contour, against just lying on one
 _LONE_PIECE = np.float32(0.1)  # the chance that a fragment on a contour is its main piece
 _INHIBITION = 0.3  # of an unlikely link's logit: that it is not the next piece says little against one layer
 DOUBTFUL = 1.0  # logits below its threshold at which a link still counts, if others made the layer
-_HOPELESS = -4.0  # the logit below which a link is not judged again
 _SHARP_TURN, _SHARP_BEND = 0.6, 0.06  # radians, and radians more per px of gap, that make a link a corner
 _TOUCHING = 6.0  # px; only a corner whose ends are this near is favoured
 _SURE = 0.6  # the belief at which a curve takes part however short it is
@@ -102,7 +103,9 @@ def begin(evidence: Evidence, network: Network) -> Progress:
     total = evidence.fragments.total
     shapes = total, (total, SUMMARY), (total, 2, SIDE_SIZE), (0, 0, 0)
     looks = Looks._make(np.zeros(shape, np.float32) for shape in shapes)
-    nothing = Progress(evidence, looks, Curves.singles(np.arange(0)), looks.belief[:0], looks.belief[:0])
+    nothing = Progress(
+        evidence, looks, Curves.singles(evidence.fragments, np.arange(0)), looks.belief[:0], looks.belief[:0]
+    )
     progress = _admit(nothing, network, ~_dim(evidence), faint=False)
     return progress._replace(looks=looks._replace(crowd=crowd_maps(evidence, looks.belief)))
 
@@ -117,7 +120,7 @@ def _dim(evidence: Evidence) -> Bools:
     fragments, room = evidence.fragments, int(evidence.extent[0] * evidence.extent[1] / _ROOM)
     if not evidence.textures or evidence.strokes or fragments.total <= room + 1:
         return np.zeros(fragments.total, np.bool_)
-    clarity = fragments.contrasts() / np.diff(fragments.starts) * np.sqrt(fragments.chain_size)
+    clarity = fragments.contrasts() / fragments.sizes() * np.sqrt(fragments.chain_size)
     return clarity < min(_DIM, np.partition(clarity, -room - 1)[-room - 1])
 
 
@@ -128,7 +131,7 @@ def _admit(progress: Progress, network: Network, chosen: Bools, faint: bool) -> 
     belief = np.maximum(verdict.chances.ravel(), _LEAST_CHANCE)
     looks.belief[which], looks.summary[which] = belief, verdict.summary
     return progress._replace(
-        curves=progress.curves.joined(Curves.singles(which)),
+        curves=progress.curves.joined(Curves.singles(progress.evidence.fragments, which)),
         belief=np.concatenate([progress.belief, belief]),
         saliency=np.concatenate([progress.saliency, _saliency(belief, belief * _LONE_PIECE, faint)]),
     )
@@ -137,7 +140,7 @@ def _admit(progress: Progress, network: Network, chosen: Bools, faint: bool) -> 
 def _saliency(belief: Floats, main_piece: Floats, faint: float) -> Floats:
     """A faint curve stays below the default cut, so that asking for more never changes the salient ones."""
     saliency = belief ** (1 - _WHOLENESS) * np.minimum(main_piece, belief) ** _WHOLENESS
-    return np.minimum(saliency, np.float32(0.999 * DEFAULT_MIN_SALIENCY)) if faint else saliency
+    return np.minimum(saliency, _FAINT_CEILING) if faint else saliency
 
 
 def run_pass(progress: Progress, chosen: Bools, step: Pass, solver: LayerSolver) -> Progress:
@@ -147,12 +150,12 @@ def run_pass(progress: Progress, chosen: Bools, step: Pass, solver: LayerSolver)
         proposal, features, _ = in_context(proposal, verdict)
         verdict = judge(network, features)
     longer = link_up(progress, proposal, verdict, step.rules, solver)
-    verdict = judge(step.curve_network, describe(progress, longer))
+    verdict = judge(step.curve_network, describe(progress, proposal, longer))
     return advance(progress, proposal, longer, verdict, step.rules)
 
 
 def taking_part(progress: Progress, rules: Rules) -> Bools:
-    worth = progress.belief * progress.curves.sizes(progress.evidence.fragments)
+    worth = progress.belief * progress.curves.sizes
     worthy = (worth >= rules.worth) | (progress.belief >= _SURE)
     chosen = worthy & (progress.belief >= rules.belief) & ~progress.curves.closed
     return chosen & (progress.saliency < DEFAULT_MIN_SALIENCY) if rules.faint else chosen
@@ -169,10 +172,10 @@ def propose(progress: Progress, chosen: Bools, search: Search) -> tuple[Proposal
 
 def in_context(proposal: Proposal, verdict: Verdict) -> tuple[Proposal, Features, Ints]:
     """The proposal without its hopeless links, the features of the others, and their former indices."""
-    kept = np.flatnonzero(verdict.logits > _HOPELESS)
+    kept = hopeful_links(verdict.logits)
     links, turns = proposal.links.take(kept, axis=0), proposal.turns[kept]
-    verdict = Verdict._make(values.take(kept, axis=0) for values in verdict)
-    features = context_features(proposal.ends, links, turns, verdict)
+    logits, summary = verdict.logits.take(kept), verdict.summary.take(kept, axis=0)
+    features = context_features(proposal.ends.shape, links, turns, logits, summary)
     return proposal._replace(links=links, turns=turns), features, kept
 
 
@@ -192,9 +195,7 @@ def link_up(
     longer = trace_layers(
         proposal.agents, proposal.links.compress(plausible, axis=0), logits[plausible], layers
     )
-    return longer._replace(
-        closed=longer.closed & (longer.sizes(progress.evidence.fragments) >= _SMALLEST_LOOP)
-    )
+    return longer._replace(closed=longer.closed & (longer.sizes >= _SMALLEST_LOOP))
 
 
 @borrowing_kernel
@@ -204,7 +205,7 @@ def _lateral_support(
     """Each link's logit, less what this pass asks of such a link."""
     for link in range(len(links)):
         a, b = shapes[links[link, 0]], shapes[links[link, 1]]
-        gap, certainty = norm(a.x - b.x, a.y - b.y), (a.belief * b.belief) ** 2
+        gap, certainty = norm(np.float64(a.x - b.x), np.float64(a.y - b.y)), (a.belief * b.belief) ** 2
         doubt = rules.gap * gap + rules.turn * min(max(abs(turns[link]) - _SHARP_TURN, 0.0), 1.0)
         asked = rules.threshold + rules.caution * certainty + doubt * (1 - certainty)
         if abs(turns[link]) > _SHARP_TURN + _SHARP_BEND * gap and (rules.corner > 0 or gap < _TOUCHING):
@@ -212,10 +213,10 @@ def _lateral_support(
         support[link] = logits[link] - asked
 
 
-def describe(progress: Progress, longer: Curves) -> Features:
-    """The features of curves that were made from those of `progress`."""
-    earlier = np.zeros(progress.evidence.fragments.total, np.float32)
-    earlier[progress.curves.entries >> 1] = progress.curves.per_member(progress.belief)
+def describe(progress: Progress, proposal: Proposal, longer: Curves) -> Features:
+    """The features of curves that were made from the proposal's agents."""
+    earlier = np.empty(progress.evidence.fragments.total, np.float32)
+    earlier[proposal.agents.entries >> 1] = proposal.agents.per_member(progress.belief[proposal.chosen])
     return curve_features(progress.evidence, progress.looks, longer, earlier)
 
 

@@ -1,14 +1,15 @@
 """From a picture or edgels to ordered contours."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grouping._picture import Picture
-from grouping._typing import Bools, Floats, Ints, Seed
+from grouping._typing import Bools, Bytes, Floats, Ints, Seed
 from grouping.contours.absorbing import absorb
-from grouping.contours.curves import Curves
+from grouping.contours.curves import Curves, unroll
 from grouping.contours.fragments import Fragments
+from grouping.contours.junctions import carried_to_junctions
 from grouping.contours.model import as_model
 from grouping.contours.outline import NO_FRAME, Frame, Outlines, draw_outlines, respaced
 from grouping.contours.passes import (
@@ -22,11 +23,13 @@ from grouping.contours.passes import (
     taking_part,
 )
 from grouping.contours.result import Contour, Grouping
+from grouping.contours.sharing import side_by_side
 from grouping.contours.sources import Source, edgel_scale, from_edgels, from_picture
+from grouping.contours.topology import cut_by_frame
 from grouping.edges.edgels import Edgels
-from grouping.edges.points import enlarged
+from grouping.edges.noise import banding
+from grouping.edges.points import Points, enlarged
 from grouping.edges.scale import choose_scale, working_mask, working_pixels
-from grouping.edges.steps import banding
 
 _MARKING = 0.11  # the saliency below which a curve is hardly an outline, and its own clarity says more
 _HALF_CLEAR = 200.0  # levels of mean contrast times the root of the points
@@ -36,6 +39,19 @@ _FEWEST_POINTS = 3
 _LEAST_BELIEF = 0.01  # below it a curve is ground, even with no cut
 _BLURS = {"edges": None, "lines": 1.0, "edge-map": 1.0}  # px; a step edge measures its own
 _FINEST_SPACING = 1 / 64  # working px between points, so that edgels in huge units cannot fill the memory
+
+
+class _Grouped(NamedTuple):
+    """All that is still needed when the passes are over. The rest is freed before the result is made."""
+
+    points: Points
+    fragments: Fragments
+    curves: Curves
+    saliency: Floats
+    history: tuple[Ints, ...]
+
+    def labels(self) -> Ints:
+        return _edgel_labels(self.points, self.fragments, self.curves, np.arange(self.curves.total))
 
 
 def find_contours(
@@ -55,39 +71,26 @@ def find_contours(
     A `solver` stands in for the CLM, to measure what that adds.
     """
     groupers = as_model(model).groupers
+    least = DEFAULT_MIN_SALIENCY if min_saliency is None else min_saliency
+    solver = solver or LayerSolver(np.random.default_rng(rng), record)
+
+    def group(found: Source) -> _Grouped:
+        progress, history = _run_passes(found, groupers[found.kind], least, solver)
+        return _Grouped(found.points, found.evidence.fragments, *_most_salient(progress, least), history)
+
     if isinstance(source, Edgels):
         scale = scale or edgel_scale(source)
         origin = np.floor(np.median(source.xy, axis=0) / scale) * scale if len(source) else np.zeros(2)
-        found = from_edgels(source, origin, scale)
-    else:
-        scale = scale or choose_scale(source.pixels, strokes=mode != "edges")
-        pixels = working_pixels(source.pixels, scale)
-        mask = None if mask is None else working_mask(mask, scale)
-        found = from_picture(pixels, mode, mask, banding(source))
-
-    least = DEFAULT_MIN_SALIENCY if min_saliency is None else min_saliency
-    solver = solver or LayerSolver(np.random.default_rng(rng), record)
-    progress, history = _group(found, groupers[found.kind], least, solver)
-    curves, saliency = _most_salient(progress, least)
-    fragments = found.evidence.fragments
-    labels = _edgel_labels(found, curves, np.arange(curves.total))
-
-    if isinstance(source, Edgels):
-        labels, kept = absorb(found.points, labels, draw_outlines(fragments, curves, 0.0, NO_FRAME))
-        curves, saliency = curves.taken(kept), saliency[kept]
-        outlines = draw_outlines(fragments, curves, 0.0, NO_FRAME)
-        if scale > 1:
-            outlines = respaced(outlines, curves.closed, max(1 / scale, _FINEST_SPACING))
-        contours = _contours(outlines._replace(xy=outlines.xy * scale + origin), curves, saliency, False)
-        return Grouping(source, labels, contours, None, history, scale)
-    outlines = _picture_outlines(fragments, curves, mode, source.shape, scale)
-    contours = _contours(outlines, curves, saliency, mode == "lines")
-    points = found.points
-    del found, progress, fragments  # with the edgels made next, they would set the peak of memory
-    return Grouping(points.to_edgels(scale), labels, contours, source.shape, history, scale)
+        return _of_edgels(group(from_edgels(source, origin, scale)), source, origin, scale)
+    scale = scale or choose_scale(source.pixels, strokes=mode != "edges")
+    mask = None if mask is None else working_mask(mask, scale)
+    pixels = working_pixels(source.pixels, scale)
+    return _of_picture(
+        group(from_picture(pixels, mode, mask, banding(source))), pixels, mode, source.shape, scale
+    )
 
 
-def _group(
+def _run_passes(
     found: Source, grouper: Grouper, least: float, solver: LayerSolver
 ) -> tuple[Progress, tuple[Ints, ...]]:
     """Run the passes that contours of the `least` saliency need. Also returns what the solver recorded."""
@@ -106,7 +109,7 @@ def _group(
 def _most_salient(progress: Progress, least: float) -> tuple[Curves, Floats]:
     """The curves of at least this saliency, most salient first, and their saliencies."""
     curves, saliency, fragments = progress.curves, progress.saliency, progress.evidence.fragments
-    sizes = curves.sizes(fragments)
+    sizes = curves.sizes
     saliency = np.where(curves.closed, saliency, saliency * np.minimum(sizes / _STUB, 1) ** 2)
     if least < _MARKING and progress.evidence.textures and not progress.evidence.strokes:
         # What is no object's outline may still be a marking, and those rank by how clear they are.
@@ -127,7 +130,9 @@ def _recorded(found: Source, before: Progress, chosen: Bools, layers: Ints) -> I
     own = len(layers) + layers.max(initial=0) + 1 + np.arange(len(chosen))
     every = np.where(before.saliency >= DEFAULT_MIN_SALIENCY, own, -1)
     every[chosen] = layers
-    return _edgel_labels(found, before.curves, _lasting_names(before.curves, every))
+    return _edgel_labels(
+        found.points, found.evidence.fragments, before.curves, _lasting_names(before.curves, every)
+    )
 
 
 def _lasting_names(agents: Curves, layers: Ints) -> Ints:
@@ -137,31 +142,58 @@ def _lasting_names(agents: Curves, layers: Ints) -> Ints:
     return np.where(layers < 0, -1, names[layers])
 
 
-def _edgel_labels(found: Source, curves: Curves, names: Ints) -> Ints:
+def _edgel_labels(points: Points, fragments: Fragments, curves: Curves, names: Ints) -> Ints:
     """For each edgel the name of its curve, or -1."""
-    fragments = found.evidence.fragments
-    of_fragment, labels = np.full(fragments.total, -1, np.int32), np.full(len(found.points.xy), -1, np.int32)
-    of_fragment[curves.entries >> 1] = curves.per_member(names)
-    labels[fragments.source] = np.repeat(of_fragment, np.diff(fragments.starts))
+    labels = np.full(len(points.xy), -1, np.int32)
+    labels[fragments.source.take(unroll(fragments, curves, 0, curves.total).point)] = names.repeat(
+        curves.sizes
+    )
     return labels
 
 
-def _picture_outlines(
-    fragments: Fragments, curves: Curves, mode: str, shape: tuple[int, int], scale: float
-) -> Outlines:
-    """In the picture's own pixels, reaching the centres of those at its border."""
-    corners = enlarged(np.array([0.0, 0.0, shape[1] - 1, shape[0] - 1]), 1 / scale)
-    outlines = draw_outlines(fragments, curves, _BLURS[mode], Frame(*corners.tolist()))
-    if scale == 1:
-        return outlines
-    outlines = respaced(outlines, curves.closed, 1 / scale)
-    return outlines._replace(xy=enlarged(outlines.xy, scale), width=outlines.width * scale)
+def _of_edgels(grouped: _Grouped, edgels: Edgels, origin: Floats, scale: float) -> Grouping:
+    points, fragments, curves, saliency, history = grouped
+    labels, kept = absorb(points, grouped.labels(), draw_outlines(fragments, curves, 0.0, NO_FRAME))
+    curves = curves.taken(kept)
+    outlines = draw_outlines(fragments, curves, 0.0, NO_FRAME)
+    if scale > 1:
+        outlines = respaced(outlines, curves.closed, max(1 / scale, _FINEST_SPACING))
+    outlines = outlines._replace(xy=outlines.xy * scale + origin)
+    contours = _contours(outlines, curves.closed, saliency[kept], np.zeros_like(curves.closed), False)
+    return Grouping(edgels, labels, contours, None, history, scale)
 
 
-def _contours(outlines: Outlines, curves: Curves, saliency: Floats, with_widths: bool) -> list[Contour]:
+def _of_picture(
+    grouped: _Grouped, pixels: Bytes, mode: str, shape: tuple[int, int], scale: float
+) -> Grouping:
+    points, fragments, curves, saliency, history = grouped
+
+    def trace() -> list[Contour]:
+        """In the picture's own pixels, reaching the centres of those at its border."""
+        corners = enlarged(np.array([0.0, 0.0, shape[1] - 1, shape[0] - 1]), 1 / scale)
+        outlines = draw_outlines(fragments, curves, _BLURS[mode], Frame(*corners.tolist()))
+        if mode == "lines":
+            outlines = carried_to_junctions(outlines, curves.closed, np.atleast_3d(pixels))
+        if scale != 1:
+            outlines = respaced(outlines, curves.closed, 1 / scale)
+            outlines = outlines._replace(xy=enlarged(outlines.xy, scale), width=outlines.width * scale)
+        cut = cut_by_frame(outlines, curves.closed, shape, scale)
+        return _contours(outlines, curves.closed, saliency, cut, mode == "lines")
+
+    def label() -> tuple[Edgels, Ints]:
+        return points.to_edgels(scale), grouped.labels()
+
+    contours, labelled = side_by_side(len(points.xy), trace, label)
+    edgels, labels = labelled
+    return Grouping(edgels, labels, contours, shape, history, scale)
+
+
+def _contours(outlines: Outlines, closed: Bools, saliency: Floats, cut: Bools, widths: bool) -> list[Contour]:
     xy, width, bridged, starts = outlines
     parts = map(slice, starts[:-1].tolist(), starts[1:].tolist())
     return [
-        Contour(xy[part], closed, value, bridged[part], width[part] if with_widths else None)
-        for part, closed, value in zip(parts, curves.closed.tolist(), saliency.tolist(), strict=True)
+        Contour(xy[part], is_closed, value, bridged[part], width[part] if widths else None, None, is_cut)
+        for part, is_closed, value, is_cut in zip(
+            parts, closed.tolist(), saliency.tolist(), cut.tolist(), strict=True
+        )
     ]

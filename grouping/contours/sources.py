@@ -7,6 +7,7 @@ import numpy as np
 from grouping._typing import Bools, Bytes, Floats, Ints
 from grouping.contours.appearance import Evidence, texture_pyramid
 from grouping.contours.fragments import Floor, Fragments, in_cell_order, split_into_fragments
+from grouping.contours.sharing import side_by_side
 from grouping.contours.votes import cast_votes
 from grouping.edges.edgels import Edgels
 from grouping.edges.lines import find_centres
@@ -23,6 +24,7 @@ _EDGE_FLOOR = Floor(4, 36.0)
 _LINE_FLOOR = Floor(3, 20.0)
 _DENSE_FLOOR = Floor(3, 0.0)
 _NO_FLOOR = Floor(1, 0.0)
+_NOISE_CHAIN = 3.0  # times the faintest step: a floor's contrast that chains of pure noise stay under
 _NO_PIXELS = np.zeros((1, 1, 1), np.uint8)
 
 _PROBES = 48  # edgels whose nearest neighbours tell the spacing of all
@@ -47,7 +49,7 @@ def check_mode(mode: str) -> None:
 def from_picture(pixels: Bytes, mode: str, mask: Bools | None = None, false_step: float = 0.0) -> Source:
     """`mode` is "edges", "lines" or "edge-map". Edgels outside the mask are dropped."""
     height, width = pixels.shape[:2]
-    points, pixel, cells = find_steps(pixels, false_step)
+    points, pixel, cells, faintest = find_steps(pixels, false_step)
     if mode != "edges":
         points = find_centres(pixels, points)
     if mask is not None:
@@ -58,13 +60,15 @@ def from_picture(pixels: Bytes, mode: str, mask: Bools | None = None, false_step
     if mode == "edge-map":
         fragments = _scattered_fragments(_bare(points), _DENSE_FLOOR)
         return Source(DENSE, points, Evidence(fragments, _NO_PIXELS, (), False, extent))
-    if mode == "edges":
-        fragments = split_into_fragments(points, pixel, width + 1, _EDGE_FLOOR)
-    else:
-        fragments = _scattered_fragments(points, _LINE_FLOOR)
-    evidence = Evidence(
-        fragments, pixels.reshape(height, width, -1), texture_pyramid(cells), mode == "lines", extent
-    )
+
+    def split() -> Fragments:
+        if mode == "edges":
+            floor = _EDGE_FLOOR._replace(contrast=max(_EDGE_FLOOR.contrast, _NOISE_CHAIN * faintest))
+            return split_into_fragments(points, pixel, width + 1, floor)
+        return _scattered_fragments(points, _LINE_FLOOR)
+
+    fragments, textures = side_by_side(len(pixel), split, lambda: texture_pyramid(cells))
+    evidence = Evidence(fragments, pixels.reshape(height, width, -1), textures, mode == "lines", extent)
     return Source(mode, points, evidence)
 
 

@@ -8,8 +8,9 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from grouping._typing import Floats
+from grouping._typing import Bools, Floats, Ints
 from grouping.contours import shapes
+from grouping.contours.outline import Outlines
 from grouping.contours.result import Contour
 
 FRAME_REACH = 2.5  # working pixels from the frame; the edge filter sees little nearer than this
@@ -18,12 +19,19 @@ NESTING_PROBES = 8  # points of a contour that must lie inside another for it to
 Cell = tuple[int, int, int]  # the exponent of its side, its column and its row
 
 
-def is_cut_by_frame(contour: Contour, shape: tuple[int, int], scale: float) -> bool:
-    """Whether an open contour ends at the frame, or a closed one was completed beyond it."""
-    if contour.closed:
-        inferred = contour.points[contour.bridged]
-        return len(inferred) > 0 and min(_inset(inferred.min(0), shape), _inset(inferred.max(0), shape)) < 0
-    return min(_inset(contour.points[0], shape), _inset(contour.points[-1], shape)) <= FRAME_REACH * scale
+def cut_by_frame(outlines: Outlines, closed: Bools, shape: tuple[int, int], scale: float) -> Bools:
+    """Whether each open curve ends at the frame, and each closed one was completed beyond it."""
+    xy, _, bridged, starts = outlines
+
+    def insets(which: Ints) -> Floats:
+        x, y = xy.take(which, axis=0).T + 0.5
+        return np.minimum(np.minimum(x, shape[1] - x), np.minimum(y, shape[0] - y))
+
+    inferred, beyond = bridged.nonzero()[0], np.zeros_like(closed)
+    beyond[starts.searchsorted(inferred[insets(inferred) < 0], side="right") - 1] = True
+    return np.where(
+        closed, beyond, np.minimum(insets(starts[:-1]), insets(starts[1:] - 1)) <= FRAME_REACH * scale
+    )
 
 
 def closed_along_frame(contour: Contour, shape: tuple[int, int], scale: float) -> Contour:

@@ -11,12 +11,11 @@ def trace_layers(curves: Curves, links: Ints, logits: Floats, layers: Ints) -> C
     """The longer curves that these links make within each layer. Curves in the ground (-1) are left out."""
     partner, joint = np.full(2 * curves.total, -1), np.zeros(2 * curves.total, np.float32)
     _pair_ends(links, logits, np.argsort(-logits), layers, partner, joint)
-    longer = Curves._make(map(np.zeros_like, curves))
+    longer = Curves._make(np.zeros(len(part), part.dtype) for part in curves)
     total = _walk(curves, partner, joint, layers < 0, longer)
     members = longer.starts[total]
-    return Curves(
-        longer.entries[:members], longer.starts[: total + 1], longer.closed[:total], longer.joints[:members]
-    )
+    entries, joints, starts, closed, sizes = longer
+    return Curves(entries[:members], joints[:members], starts[: total + 1], closed[:total], sizes[:total])
 
 
 @borrowing_kernel
@@ -39,6 +38,7 @@ def _walk(curves: Curves, partner: Ints, joint: Floats, done: Bools, longer: Cur
             end = 2 * curve + (partner[2 * curve] >= 0)
             while end >= 0 and not done[end >> 1]:
                 done[end >> 1] = True
+                longer.sizes[total] += curves.sizes[end >> 1]
                 start, stop, backward = curves.starts[end >> 1], curves.starts[(end >> 1) + 1], end & 1
                 for k in range(stop - start):
                     member = stop - 1 - k if backward else start + k

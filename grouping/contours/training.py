@@ -59,7 +59,7 @@ def fit_grouper(
 
 def _fragment_table(example: Example) -> tuple[Features, Targets]:
     every = np.arange(example.evidence.fragments.total)
-    values, weights = curve_targets(example, Curves.singles(every))
+    values, weights = curve_targets(example, Curves.singles(example.evidence.fragments, every))
     sides = np.zeros((len(every), 2, SIDE_SIZE), np.float32)
     return fragment_features(example.evidence, every, sides), Targets(values[:, :1], weights)
 
@@ -90,7 +90,7 @@ def _fit_pass(
     curves = [
         passes.link_up(*one, step.rules, solver) for one in zip(states, proposals, verdicts, strict=True)
     ]
-    features = tuple(map(passes.describe, states, curves))
+    features = tuple(map(passes.describe, states, proposals, curves))
     curve_network = fit(step.curve_network, zip(features, map(curve_targets, examples, curves), strict=True))
     states = [
         passes.advance(state, proposal, longer, judge(curve_network, table), step.rules)

@@ -102,8 +102,8 @@ def lay_over(points: Points, curves: Sequence[TrueCurve], tolerance: float) -> O
 
 def curve_targets(example: Example, curves: Curves) -> Targets:
     """Per curve, the share of it that is on a contour, and the share that is the main piece of one."""
-    paths = unroll(example.evidence.fragments, curves)
-    sizes = np.diff(paths.starts)
+    paths = unroll(example.evidence.fragments, curves, 0, curves.total)
+    sizes = curves.sizes
     curve = np.repeat(np.arange(curves.total), sizes)
     values = np.zeros((curves.total, 2), np.float32)
     for opinion in example.opinions:
@@ -126,10 +126,10 @@ def curve_targets(example: Example, curves: Curves) -> Targets:
 
 def link_targets(example: Example, proposal: Proposal) -> Targets:
     """Per link, whether its second end comes next after its first on a true curve."""
-    paths = unroll(example.evidence.fragments, proposal.agents)
+    paths = unroll(example.evidence.fragments, proposal.agents, 0, proposal.agents.total)
     shapes, (a, b) = proposal.ends.shape, proposal.links.T
     gap = np.hypot(shapes["x"][a] - shapes["x"][b], shapes["y"][a] - shapes["y"][b])
-    shorter = shapes["length"][b]
+    shorter = shapes["length"][b].astype(np.float64)
     right, judged, unknown = np.zeros((3, len(a)))
     for opinion in example.opinions:
         if not len(opinion.owner):

@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
+from grouping._runs import pair
 from grouping._typing import Floats, Ints
 from grouping.contours.fragments import Fragments
-from grouping.contours.network import in_chunks, soft
-from grouping.edges.points import angle_of, turn_between
+from grouping.contours.network import soft
+from grouping.contours.sharing import in_chunks
+from grouping.edges.points import angle_of, offset, turn_between
 from grouping.edges.symmetry import wrap_half_turn
 
 VOTE_TRAITS = 9
 
 _REACH = 56.0  # px; about seven edgels each way, over which most curves keep their curvature
 _TILTS = np.linspace(-0.24, 0.24, 13)  # radians from an edgel's own tangent
-_CURVATURES = np.linspace(-0.0279, 0.0279, 32).astype(
-    np.float32
-)  # per px; a step moves the arc's ends 2.8 px
+_CURVATURES = np.linspace(-0.0279, 0.0279, 32, dtype=np.float32)  # per px; a step moves an arc's ends 2.8 px
 _ANGLE_NOISE = 0.12  # radians
 _POSITION_NOISE, _DRIFT = 1.1, 0.0006  # px off the arc, and px more per px² of distance
 _ON_ARC = 3.6  # the log of how much likelier an edgel exactly on the arc is to belong to it than to clutter
@@ -74,17 +74,17 @@ def _vote(
         for arc in range(len(_TILTS)):
             for k in range(len(_CURVATURES)):
                 tally[0, arc, k] = tally[1, arc, k] = 0
-        tx, ty, crowd = 1.0 * tangent[i, 0], 1.0 * tangent[i, 1], 0.0
+        (tx, ty), crowd = pair(tangent, i), 0.0
         for row in range(3):
             for place in range(firsts[i, row], min(stops[i, row], firsts[i, row] + _MOST_PER_ROW)):
                 j = order[place]
-                dx, dy = 1.0 * xy[j, 0] - xy[i, 0], 1.0 * xy[j, 1] - xy[i, 1]
+                dx, dy = offset(xy, i, j)
                 if j == i or dx * dx + dy * dy > _REACH**2:
                     continue
                 crowd += 1
                 x, y = dx * tx + dy * ty, dy * tx - dx * ty
                 if abs(y) < _WIDEST_CONE * abs(x) + 2 * _POSITION_NOISE:
-                    bend = wrap_half_turn(turn_between(tx, ty, 1.0 * tangent[j, 0], 1.0 * tangent[j, 1]))
+                    bend = wrap_half_turn(turn_between(tx, ty, *pair(tangent, j)))
                     skew = 2 * angle_of(abs(x), y * math.copysign(1.0, x)) - bend
                     if abs(skew) < _MOST_SKEW + 4 * _POSITION_NOISE / (abs(x) + 1):
                         _add_voter(x, y, bend, tally)
@@ -99,15 +99,15 @@ def _vote(
                 if support > best:
                     best, best_arc, best_k = support, arc, k
         tilt[i], votes.curvature[i] = _TILTS[best_arc], _CURVATURES[best_k]
-        halves = 1.0 * tally[0, best_arc, best_k], 1.0 * tally[1, best_arc, best_k]
+        halves = tally[0, best_arc, best_k], tally[1, best_arc, best_k]
         traits = (
             soft(best),
             soft(min(halves)),
             soft(max(halves)),
             soft(min(behind, ahead)),
             soft(max(behind, ahead)),
-            abs(_TILTS[best_arc]) / _ANGLE_NOISE,
-            abs(_CURVATURES[best_k]) * _REACH,
+            np.float32(abs(_TILTS[best_arc]) / _ANGLE_NOISE),
+            np.float32(abs(_CURVATURES[best_k]) * _REACH),
             soft(total / tally.size),
             soft(crowd),
         )
@@ -115,7 +115,7 @@ def _vote(
             votes.traits[i, k] = traits[k]
 
 
-@borrowing_kernel
+@subroutine
 def _add_voter(x: float, y: float, bend: float, tally: Floats) -> None:
     """An edgel at (x, y) from this one, and turned by `bend`, supports the arcs that it lies on."""
     square = x * x + y * y

@@ -4,7 +4,8 @@ from typing import Any
 
 from grouping._picture import as_picture
 from grouping.edges.edgels import Edgels
-from grouping.edges.steps import banding, find_steps
+from grouping.edges.noise import banding
+from grouping.edges.steps import find_steps
 
 
 def detect_edges(image: Any, *, channels: str = "rgb") -> Edgels:

@@ -50,8 +50,14 @@ class Edgels:
         if len(xy) and not 0 <= theta.min() <= theta.max() < np.pi:
             theta %= np.pi
             theta[theta == np.pi] = 0  # a tiny negative angle rounds up to π
-        for name, values in (("xy", xy), ("theta", theta), ("strength", strength)):
-            object.__setattr__(self, name, values)
+        vars(self).update(xy=xy, theta=theta, strength=strength)
+
+    @staticmethod
+    def unchecked(xy: Floats, theta: Floats, strength: Floats) -> "Edgels":
+        """Edgels that hold these very arrays, which must be just as the constructor would leave them."""
+        edgels = object.__new__(Edgels)
+        vars(edgels).update(xy=xy, theta=theta, strength=strength)
+        return edgels
 
     def __len__(self) -> int:
         return len(self.theta)

@@ -9,7 +9,7 @@ import numpy as np
 
 from grouping._picture import check_size
 from grouping._typing import Bools, Bytes, Floats
-from grouping.edges.steps import noise_level
+from grouping.edges.noise import noise_level
 
 USUAL_PIXELS = 300_000  # about the size that the models were fitted on; no picture is reduced further
 
@@ -17,6 +17,7 @@ _LEAST_REDUCTION = 2.0  # less is not worth the resampling
 _BLOCK = 16  # px; detail is compared block by block, so that a small patch of it counts
 _NOISE_RANGE = 5.0  # deviations; the widest range of noise in a block's 3 x 3 windows
 _CLEAR_STEP = 24.0  # levels above that
+_ROUNDED_OFF = 0.25  # levels; stands for what a block's mean lost as a byte
 _TYPICAL, _RAREST = 0.2, 0.01  # quantiles over the blocks
 # Halving a picture multiplies the steepness of a wide blur by 2, of a sharp edge by 1, and of a dot by 1/4.
 _BLURRED, _STROKE_THINS, _VANISHES, _MOSTLY_VANISHES = 1.15, 0.7, 0.55, 0.45
@@ -91,17 +92,17 @@ def _steepness(grey: Bytes) -> Bytes:
 
 
 def _block_peaks(values: Bytes, blocks: tuple[int, int], side: int, margin: int) -> Floats:
-    widest = cv2.dilate(values, np.ones((side + 2 * margin,) * 2, np.uint8))
-    return widest[side // 2 :: side, side // 2 :: side][: blocks[0], : blocks[1]].astype(np.float32)
+    for count in blocks:  # down the rows, and then down those of the transpose
+        rows = side * np.arange(count)[:, None] + np.arange(-margin, side + margin)
+        values = values.take(rows, axis=0, mode="clip").max(axis=1).T
+    return values.astype(np.float32)
 
 
 def _block_sums(values: Bytes, blocks: tuple[int, int], side: int, floor: float) -> Floats:
     """Of the values above a floor, with soft borders so that an edge near one counts alike at both scales."""
     above = cv2.threshold(values[: blocks[0] * side, : blocks[1] * side], floor, 0, cv2.THRESH_TOZERO)[1]
     means = cv2.resize(above, blocks[::-1], interpolation=cv2.INTER_AREA).astype(np.float32)
-    return (
-        cv2.GaussianBlur(means, (3, 3), 0) + 0.25
-    ) * side**2  # a quarter level stands for what rounding lost
+    return (cv2.GaussianBlur(means, (3, 3), 0) + _ROUNDED_OFF) * side**2
 
 
 def _quantile(values: Floats, share: float) -> float:

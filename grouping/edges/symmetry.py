@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grouping._jit import kernel
+from grouping._jit import kernel, subroutine
 from grouping._typing import Floats
+from grouping._vectors import (
+    Real,
+)
 from grouping.edges.edgels import Edgels
 
 
@@ -23,13 +26,13 @@ class Tolerance(NamedTuple):
     curvature: float = 0.011  # radians of bend per px
 
 
-@kernel
+@subroutine
 def wrap_half_turn(angle: float) -> float:
     """An angle between two undirected lines, in [−π/2, π/2)."""
     return angle - math.pi * math.floor(angle / math.pi + 0.5)
 
 
-@kernel
+@subroutine
 def arc_terms(dx: float, dy: float, theta: float, other_theta: float) -> tuple[float, float, float]:
     """Distance, asymmetry and bend of an edgel and another that lies at (dx, dy) from it."""
     bend = wrap_half_turn(other_theta - theta)
@@ -37,8 +40,8 @@ def arc_terms(dx: float, dy: float, theta: float, other_theta: float) -> tuple[f
     return math.sqrt(dx * dx + dy * dy), asymmetry, bend
 
 
-@kernel
-def affinity(distance: float, asymmetry: float, bend: float, tolerance: Tolerance) -> float:
+@subroutine
+def affinity(distance: Real, asymmetry: Real, bend: Real, tolerance: Tolerance) -> Real:
     """Symmetry–proximity of `arc_terms`, in [0, 1]. At zero range only likeness of direction is left."""
     square = distance * distance
     noise = tolerance.angle**2

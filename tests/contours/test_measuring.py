@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
 from grouping.contours import Contour, topology
+from grouping.contours.outline import Outlines
 
 
 def contour(points, closed=True, **fields):
@@ -116,7 +117,8 @@ def test_parents_are_the_smallest_enclosing_contours(circles):
 )
 def test_a_cut_outline_closes_along_the_frame(center, start, share, direction):
     cut = contour(ellipse(center, 20, 20, start, turn=2 * np.pi * share)[::direction], closed=False)
-    assert topology.is_cut_by_frame(cut, (80, 100), 1)
+    outline = Outlines(cut.points, None, cut.bridged, np.array([0, len(cut.points)]))
+    assert topology.cut_by_frame(outline, np.array([False]), (80, 100), 1).all()
     whole = topology.closed_along_frame(cut, (80, 100), 1)
     assert whole.closed and whole.area == pytest.approx(share * np.pi * 400, rel=0.005)
     assert np.array_equal(whole.points[~whole.bridged], cut.points)

@@ -155,6 +155,30 @@ def test_lines_run_whole_through_crossings_with_their_widths(sign):
     assert [contour.length for contour in contours] == pytest.approx([345.6, 170, 170], abs=10)
 
 
+@pytest.mark.parametrize("width", [2, 5, 12])
+@pytest.mark.parametrize("degrees", [90, 50])
+def test_a_stroke_that_ends_on_another_reaches_its_middle(width, degrees):
+    way = np.exp(1j * np.radians(degrees))
+    bar, stem = box(100 + 50j, 160, width), box(100 + 50j + 45 * way, 90, width, degrees)
+    lines = group_contours(drawn((200, bar), (200, stem)), mode="lines").contours
+    (found,) = [line for line in lines if line.box[3] > 30]
+    assert len(lines) == 2 and np.abs(found.points[[0, -1]] @ [1, 1j] - (100 + 50j)).min() < 1
+    assert np.hypot(*np.diff(found.points, axis=0).T).max() < 2
+
+
+def test_a_stroke_that_stops_before_another_is_not_carried_on():
+    image = drawn((200, box(100 + 50j, 160, 4)), (200, box(100 + 100j, 4, 90)))
+    (stem,) = [line for line in group_contours(image, mode="lines").contours if line.box[3] > 30]
+    assert stem.box[1] > 54
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_a_megapixel_of_colour_noise_has_no_contours(seed):
+    assert not group_contours(
+        np.random.default_rng(seed).integers(0, 256, (1000, 1000, 3), np.uint8)
+    ).contours
+
+
 def test_a_dashed_circle_is_one_line():
     image = drawn(
         (200, lambda z: ring(100 + 100j, 70, 2)(z) & (np.angle(z - (100 + 100j)) % (np.pi / 12) < 0.16))

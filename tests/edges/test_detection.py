@@ -8,7 +8,8 @@ from scipy.special import ndtr
 from grouping import detect_edges, read_image
 from grouping.edges import steps
 from grouping.edges.lines import find_centres
-from grouping.edges.points import angle_of
+from grouping.edges.noise import noise_level
+from grouping.edges.points import Points
 from grouping.edges.scale import choose_scale
 from tests.reference.contours import step_edges
 
@@ -23,14 +24,17 @@ def inner(xy):
 
 
 @given(st.floats(-np.pi, np.pi))
-def test_the_fast_angle_is_near_atan2(angle):
-    assert abs(np.exp(1j * angle_of(3 * np.cos(angle), 3 * np.sin(angle))) - np.exp(1j * angle)) < 1e-4
+def test_an_edgel_s_angle_is_near_atan2(angle):
+    points = Points.empty(1)
+    points.xy[:], points.tangent[:], points.strength[:] = 0, (np.cos(angle), np.sin(angle)), 1
+    (theta,) = points.to_edgels(1.0).theta
+    assert 0 <= theta < np.pi and abs(np.sin(theta - angle)) < 1e-4
 
 
 def test_steps_match_their_plain_twin(images):
     grey = read_image(images / "coins.png")[20:90, 10:130].copy()
     found = steps.find_steps(grey).points.to_edgels(1.0)
-    plain = step_edges(grey, max(steps._FAINTEST, steps._NOISE_MARGIN * steps.noise_level(grey)))
+    plain = step_edges(grey, max(steps._FAINTEST, steps._NOISE_MARGIN * noise_level(grey)))
     assert len(found) == len(plain) > 500
     assert np.quantile(np.abs(found.xy - plain[:, :2]), 0.95) < 0.005  # the series is rough for sharp peaks
     assert np.abs(np.sin(found.theta - plain[:, 2])).max() < 1e-3
@@ -58,6 +62,12 @@ def test_bands_leave_no_seams(images, monkeypatch):
     monkeypatch.setattr(steps, "_BAND_PIXELS", 1)
     banded = steps.find_steps(photo)
     np.testing.assert_equal(tuple(banded), tuple(whole))
+
+
+@pytest.mark.parametrize(("shape", "level"), [((90, 300), 8), ((300, 90, 3), 8 * 1.15 * 2**0.5)])
+def test_the_noise_level_is_the_deviation_of_white_noise_on_a_slope(shape, level):
+    picture = np.random.default_rng(0).normal(60, 8, shape) + np.indices(shape)[0] / 3
+    assert noise_level(picture.round().astype(np.uint8)) == pytest.approx(level, rel=0.06)
 
 
 def test_the_threshold_follows_the_noise():

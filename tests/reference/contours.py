@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from grouping.contours import candidates
+from grouping.contours import candidates, fragments
 from grouping.edges import steps
 
 
@@ -46,6 +46,19 @@ def candidate_pairs(ends, search):
         best = sorted(offers)[: search.partners]
         pairs |= {frozenset((me, other)) for price, other in best if price <= search.spread * best[0][0]}
     return pairs
+
+
+def chosen_neighbours(points, cell, stride):
+    """For each side of each point, the side that it likes best among all points in touching cells."""
+    z, tangent = points.xy.astype(float) @ [1, 1j], points.tangent.astype(float) @ [1, 1j]
+    offers = [[(np.inf, -1)] for _ in range(2 * len(z))]
+    for i, j in np.argwhere(np.isin(cell - cell[:, None], np.add.outer([-stride, 0, stride], [-1, 0, 1]))):
+        aligned = (tangent[i] * tangent[j].conj()).real
+        step = (z[j] - z[i]) * (tangent[i] + np.sign(aligned) * tangent[j]).conj() / 2
+        if i != j and abs(aligned) >= fragments._LEAST_ALIGNED and abs(step.imag) <= fragments._MOST_SIDEWAYS:
+            price = abs(step.real) + 2 * abs(step.imag) + 2 * (1 - abs(aligned))
+            offers[2 * i + (step.real > 0)].append((price, 2 * j + ((step.real > 0) != (aligned > 0))))
+    return [min(offered)[1] for offered in offers]
 
 
 def paired_ends(links, logits, layers):
