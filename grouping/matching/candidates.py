@@ -50,6 +50,11 @@ class Candidate(NamedTuple):
     def is_certain(self) -> bool:
         return _is_certain(self.score, self.reading)
 
+    @property
+    def is_proven(self) -> bool:
+        """It is no accident, though a better copy may lie elsewhere."""
+        return self.score >= ENOUGH and self.reading.proof >= _SOUND and not self.look.plain
+
 
 def examine(look: Look, rough: Rough, scene: Scene, limits: Limits) -> Candidate:
     """A rough pose, followed down the pyramid for as long as it holds up."""

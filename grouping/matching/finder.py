@@ -80,7 +80,7 @@ class Finder:
             sieve.add(sorted(self._swarms(look, tasks_of(look, goal.limits, SWEEP)) + doubtful, reverse=True))
         if lacking := sieve.lacking():
             sieve.add_despite_claims(self._swarms(look, [task_for_detail(*lacking, goal.limits)]))
-        if not sieve.has_certain():
+        if sieve.needs_faint_matches():
             sieve.add(self._swarms(look, tasks_of(look, goal.limits, CLOSE_UP)))
         # With one scale to try there is time for more. A solid part has its spare look instead.
         one_size = goal.limits.smallest == goal.limits.largest

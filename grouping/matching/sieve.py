@@ -87,8 +87,12 @@ class Sieve:
     def has_match(self) -> bool:
         return self._found > 0
 
-    def has_certain(self) -> bool:
-        return any(candidate.is_certain for candidate in self._candidates)
+    def needs_faint_matches(self) -> bool:
+        """Whether it has neither a certain match, nor as many proven ones as are wanted."""
+        if any(candidate.is_certain for candidate in self._candidates):
+            return False
+        most = self._goal.max_matches
+        return self._found < most or sum(candidate.is_proven for candidate in self.distinct()) < most
 
     def lacking(self) -> tuple[Reading, Bools] | None:
         """A reading of the best match, and the edgels that it and its rivals all lack, if there are any.
