@@ -69,15 +69,10 @@ class Finder:
     def _find_look(self, look: Look, goal: Goal) -> list[Candidate]:
         goal = goal.useful_for(look)
         sieve = Sieve(look, self.scene, goal)
-        doubtful: list[Rough] = []
-        for task in tasks_of(look, goal.limits, GLANCE) if goal.max_matches <= _FEW else ():
-            harvest = self._swarms(look, [task])
-            sieve.add([rough for rough in harvest if rough.score >= _PROMISING])
-            doubtful += [rough for rough in harvest if rough.score < _PROMISING]
-            if sieve.is_satisfied():
-                break
-        if not sieve.is_satisfied():
-            sieve.add(sorted(self._swarms(look, tasks_of(look, goal.limits, SWEEP)) + doubtful, reverse=True))
+        if goal.max_matches <= _FEW:
+            self._until_satisfied(look, goal, sieve)
+        else:
+            sieve.add(self._swarms(look, tasks_of(look, goal.limits, SWEEP)))
         if lacking := sieve.lacking():
             sieve.add_despite_claims(self._swarms(look, [task_for_detail(*lacking, goal.limits)]))
         if sieve.needs_faint_matches():
@@ -87,6 +82,19 @@ class Finder:
         if one_size and not sieve.has_match() and not look.is_solid(goal.limits.largest):
             sieve.add(self._swarms(look, tasks_of(look, goal.limits, FINE_GRAIN)))
         return sieve.distinct()
+
+    def _until_satisfied(self, look: Look, goal: Goal, sieve: Sieve) -> None:
+        """A glance and then a sweep, a level at a time. Doubtful poses wait in case nothing better turns up."""
+        doubtful: list[Rough] = []
+        for plan in (GLANCE, SWEEP):
+            for task in tasks_of(look, goal.limits, plan):
+                harvest = self._swarms(look, [task])
+                promising = [rough for rough in harvest if rough.score >= _PROMISING]
+                sieve.add(promising)
+                if sieve.is_satisfied():
+                    return
+                doubtful += harvest[len(promising) :]
+        sieve.add(sorted(doubtful, reverse=True))
 
     def _find_spare(self, spare: Look, usual: Look, goal: Goal) -> list[Candidate]:
         """A last resort has to be certain of what it finds."""
