@@ -8,9 +8,10 @@ from grouping.matching.evidence import ALL, ENOUGH, MIXED_GAIN, WHOLE, Reading, 
 from grouping.matching.harvest import Rough
 from grouping.matching.lookalikes import differs_in_shape
 from grouping.matching.looks import Look, size_at
+from grouping.matching.lost import lost_share
 from grouping.matching.pose import MIXED, REVERSED, SAME, Limits, Pose
+from grouping.matching.rivals import rival_poses, smallest_turn
 from grouping.matching.scene import Scene
-from grouping.matching.symmetry import lost_share, rival_poses, smallest_turn
 
 OTHER_SHAPE = "its shape differs where nothing covers it"
 OTHER_COLOUR = "its colour differs"

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grouping._typing import Bools, Floats
+from grouping.matching.agents import TEST_SIZE
 from grouping.matching.finder import Finder, Job
 from grouping.matching.locator import locate, locate_with
 from grouping.matching.pose import Pose
 from grouping.matching.result import Match, Matches
 from grouping.matching.scene import Scene
-from grouping.matching.search import TEST_SIZE, Search
+from grouping.matching.search import Search
 from grouping.sds.theory import Feasibility
 
 

@@ -84,7 +84,7 @@ class Finder:
         return sieve.distinct()
 
     def _until_satisfied(self, look: Look, goal: Goal, sieve: Sieve) -> None:
-        """A glance and then a sweep, a level at a time. Doubtful poses wait in case nothing better turns up."""
+        """A glance and then a sweep, a level at a time. Doubtful poses wait for the end."""
         doubtful: list[Rough] = []
         for plan in (GLANCE, SWEEP):
             for task in tasks_of(look, goal.limits, plan):
@@ -118,10 +118,9 @@ class Finder:
         for task in tasks:
             height, width = self.scene.pyramid(look.plane).field(task.level).gradient.shape
             rows = max(_LEAST_ROWS, _BAND_DRAWS * task.stride * CELL // width)
-            for top in range(0, height // CELL, rows):
-                jobs.append(
-                    Job(next(self._numbers), look.plane, task, range(top, min(top + rows, height // CELL)))
-                )
+            all_rows = range(height // CELL)
+            for top in all_rows[::rows]:
+                jobs.append(Job(next(self._numbers), look.plane, task, all_rows[top : top + rows]))
         return sorted(itertools.chain(*map_threads(self._harvest, jobs)), reverse=True)
 
     def _harvest(self, job: Job) -> list[Rough]:

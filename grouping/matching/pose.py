@@ -22,6 +22,9 @@ class Pose(NamedTuple):
     polarity: float  # SAME, REVERSED or MIXED
 
 
+ITSELF = Pose(0.0, 0.0, 0.0, 1.0, SAME)  # lays a view on its own field
+
+
 class Limits(NamedTuple):
     angle: float  # radians; the middle of the allowed range
     leeway: float  # radians either side; pi or more allows every angle

@@ -1,74 +1,39 @@
-"""Stochastic Diffusion Search over poses.
-
-An agent draws a pose from the prior, and tests it on a few of the template's edgels. Recruits copy a pose
-with a little noise, so a family climbs towards the best pose nearby. A pose that has kept passing is
-harvested, and its family is dismissed to look elsewhere.
-"""
+"""One swarm's search of one band of the image, whole or an iteration at a time."""
 
 import cmath
 import math
-from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from grouping._jit import borrowing_kernel, subroutine
-from grouping._random import random_below, random_bits
-from grouping._records import Record, Records, copier
-from grouping._typing import Bools, Floats, Ints
-from grouping._vectors import LANES, filled, total
-from grouping.matching.field import COS, HALF_TURN, SIN, TURN, Field, is_steep, nearest
+from grouping._records import Record
+from grouping._typing import Bools, Floats
+from grouping.matching.agents import AGENTS, BIN, HARVEST_STREAK, Problem, iterate, pass_rate, swarm_maker
+from grouping.matching.field import HALF_TURN, TURN, Field
 from grouping.matching.harvest import KEPT, Rough, settle
-from grouping.matching.index import ENTRIES, Index
+from grouping.matching.index import ENTRIES
 from grouping.matching.plan import Task
-from grouping.matching.pose import Limits, Placement, Pose, allowed_angle, allowed_scale, marks_agree
-from grouping.matching.prior import ANGLE, ENTRY, POLARITY, SCALE, STREAK, X, Y, suggest, write_hypothesis
+from grouping.matching.pose import Pose
+from grouping.matching.prior import ANGLE, ENTRY, POLARITY, SCALE, STREAK, X, Y, suggest
 from grouping.matching.sightings import CELL, Sightings
-from grouping.sds.loop import new_swarm, run
-from grouping.sds.theory import choose_test
-
-TEST_SIZE = 24  # edgels: the n of the m-of-n test
-
-_AGENTS = 64  # room for a few families beside the explorers
-_FAMILY = 6  # agents; more would only repeat each other
-_TESTS = ENTRIES - TEST_SIZE + 1  # each is a run of a group's shuffled edgels
-_RANKED = 96  # edgels by which harvested poses are ranked
-_STREAK = 4  # tests passed in a row, by an agent and its recruiters, before its pose is harvested
-_JITTER_SHIFT, _JITTER_TURN, _JITTER_ZOOM = 0.7, 0.06, 0.06  # px, radians and share: the most, either way
-_ROUGHNESS = 0.75  # of its edgels that a pose still has before it is refined
-_MOST_BACKGROUND = 0.7  # of the faintest match; above that, the first draws were mostly true matches
-_BACKGROUND_STEP = 0.02  # about half an edgel of a test
-_BIN = 8  # px; the harvest keeps the best pose in each square, lying each of two ways
-_SPREAD = 1_000_003  # a prime; stepping by it visits the sightings in a scattered order
-
-
-class Problem(NamedTuple):
-    field: Field
-    sightings: Sightings
-    suggestions: Records  # per sighting
-    entries: Index
-    limits: Limits
-    bits: int  # of a direction that the test compares
-    bins: Ints  # per bin of the harvest, 1 + the place of its pose among those kept; 0 for none
-    kept: Records
-    first_row: int  # of the field, where the bins begin
 
 
 class Search:
-    """One swarm, on the sightings in a band of rows of cells."""
+    """`band` holds the rows of cells in which the sightings lie."""
 
     def __init__(
         self, field: Field, band: range, sightings: Sightings, task: Task, seed: int, diffusion: str
     ) -> None:
         suggestions = suggest(sightings, task.entries, task.limits)
-        bins = np.zeros((len(band) * CELL // _BIN + 2, field.gradient.shape[1] // _BIN + 1, 2), np.int32)
+        bins = np.zeros((len(band) * CELL // BIN + 2, field.gradient.shape[1] // BIN + 1, 2), np.int32)
         bits, kept = (HALF_TURN if task.mixed else TURN) - 1, np.empty(bins.size, KEPT)
         self.problem = Problem(
             field, sightings, suggestions, task.entries, task.limits, bits, bins, kept, band.start * CELL
         )
-        self.task, self._seed, self._swarms = task, seed, _blank(diffusion, task.faintest)()
-        self._harvested = 0
+        self.task, self._swarms, self._harvested = task, swarm_maker(diffusion, task.faintest)(), 0
+        self._swarms["stream"] = seed
 
     @property
     def swarm(self) -> Record:
@@ -81,16 +46,16 @@ class Search:
 
     def adopt(self, poses: Sequence[Pose]) -> None:
         """Give the first agents these poses, as if they had just passed a test."""
-        for agent, pose in enumerate(poses[: _AGENTS // 2]):
+        for agent, pose in enumerate(poses[: AGENTS // 2]):
             self.swarm["hypotheses"][agent], self.swarm["active"][agent] = self._as_hypothesis(pose), True
 
     def advance(self) -> bool:
         """Do one iteration, and say whether there are more."""
-        self._harvested = _search(self.problem, self._swarms, self._seed, 1)
-        return bool(self.swarm["idle"] <= _STREAK)
+        self._harvested = iterate(self.problem, self._swarms, 1)
+        return bool(self.swarm["idle"] <= HARVEST_STREAK)
 
     def finish(self) -> None:
-        self._harvested = _search(self.problem, self._swarms, self._seed, 2**62)
+        self._harvested = iterate(self.problem, self._swarms, sys.maxsize)
 
     def harvest(self) -> list[Rough]:
         """The poses that kept passing, settled."""
@@ -107,7 +72,7 @@ class Search:
 
     def pass_rate(self, pose: Pose) -> float:
         """The share of all possible tests that a pose passes, in the view nearest its size."""
-        return _pass_rate(self.problem, self._as_hypothesis(pose), self.needed)
+        return pass_rate(self.problem, self._as_hypothesis(pose), self.needed)
 
     def _entries(self, numbers: Any) -> Any:
         """Where some entries lie in the template, as complex numbers."""
@@ -122,147 +87,3 @@ class Search:
         arm = complex(self._entries(entry)) * cmath.rect(pose.scale, pose.angle)
         x, y = (pose.x + arm.real - field.left) / field.step, (pose.y + arm.imag - field.top) / field.step
         return np.array([x, y, pose.angle, pose.scale, pose.polarity % 2, entry, 0])
-
-
-@cache
-def _blank(diffusion: str, faintest: float) -> Callable[[], Records]:
-    """Makes a `Swarm` as one record, with all else that a search changes."""
-    backgrounds = np.minimum(np.arange(0, 1, _BACKGROUND_STEP), _MOST_BACKGROUND * faintest).tolist()
-    tests = {background: choose_test(faintest, background, TEST_SIZE) for background in set(backgrounds)}
-    return copier(
-        **new_swarm(_AGENTS, STREAK + 1, 0, cap=_FAMILY, diffusion=diffusion)._asdict(),
-        # Per step of the background's rate, the m under which the faintest match clears alpha_min by most.
-        thresholds=[tests[background].m for background in backgrounds],
-        needed=0,  # the m in use
-        passed=[0] * _AGENTS,  # the edgels that agreed in each one's last test; -1 without a pose
-        drawn=0,  # sightings
-        idle=0,  # iterations since the last draw
-        worth_keeping=int(_ROUGHNESS * faintest * _RANKED),  # edgels
-        harvested=0,
-        record=0,  # the most edgels that have agreed
-        leader=-1,  # the family that holds it
-    )
-
-
-@borrowing_kernel
-def _search(problem: Problem, swarms: Records, seed: int, iterations: int) -> int:
-    """Returns how many poses have been harvested."""
-    swarm = swarms[0]
-    if swarm.drawn == 0:
-        swarm.stream[0] = seed
-    run(problem, swarm, iterations, _draw, _jitter, _test, _harvest)
-    return int(swarm.harvested)
-
-
-@subroutine
-def _draw(problem: Problem, swarm: Record, agents: Ints) -> None:
-    """Give each agent the pose that the next promising sighting suggests."""
-    count = len(problem.sightings)
-    step, number = _SPREAD % count, swarm.drawn * _SPREAD % count
-    for agent in agents:
-        pose, slot = swarm.hypotheses[agent], -1
-        while swarm.drawn < count and slot < 0:
-            number += step - count * (number + step >= count)
-            swarm.drawn, slot = swarm.drawn + 1, problem.suggestions[number].slot
-        pose[ENTRY] = -1
-        if slot >= 0:
-            write_hypothesis(
-                problem.field, problem.sightings[number], slot, problem.entries, problem.limits, pose
-            )
-    swarm.idle += swarm.drawn == count
-
-
-@subroutine
-def _jitter(problem: Problem, swarm: Record, agents: Ints) -> None:
-    for agent in agents:
-        pose, bits = swarm.hypotheses[agent], np.int64(random_bits(swarm.stream))
-        pose[X] += _JITTER_SHIFT * _either_way(bits)
-        pose[Y] += _JITTER_SHIFT * _either_way(bits >> 16)
-        pose[ANGLE] = allowed_angle(pose[ANGLE] + _JITTER_TURN * _either_way(bits >> 32), problem.limits)
-        pose[SCALE] = allowed_scale(
-            pose[SCALE] * (1 + _JITTER_ZOOM * _either_way(bits >> 48)), problem.limits
-        )
-
-
-@subroutine
-def _either_way(bits: np.int64) -> float:
-    """The low 16 bits as a number in [-1, 1)."""
-    return float(bits & 0xFFFF) / 0x8000 - 1
-
-
-@subroutine
-def _test(problem: Problem, swarm: Record) -> None:
-    """The m-of-n test, on a random run of the group's edgels."""
-    for agent in range(_AGENTS):
-        pose, passed = swarm.hypotheses[agent], -1
-        if pose[ENTRY] >= 0:
-            passed, _ = _count_agreeing(problem, pose, random_below(swarm.stream, _TESTS), TEST_SIZE)
-        swarm.passed[agent] = passed
-        pose[STREAK] += 1
-    if swarm.needed == 0:
-        swarm.needed = swarm.thresholds[nearest(_background(swarm.passed) / _BACKGROUND_STEP)]
-    for agent in range(_AGENTS):
-        swarm.active[agent] = swarm.passed[agent] >= swarm.needed
-
-
-@subroutine
-def _background(first_tests: Ints) -> float:
-    """The rate at which an edgel agrees with a wrong pose, as the first draws measure it."""
-    agreeing, tested = 0, 1
-    for passed in first_tests:
-        agreeing, tested = agreeing + max(passed, 0), tested + TEST_SIZE * (passed >= 0)
-    return min(agreeing / tested, _MOST_BACKGROUND)
-
-
-@borrowing_kernel
-def _pass_rate(problem: Problem, pose: Floats, needed: int) -> float:
-    passes = 0
-    for first in range(_TESTS):
-        passes += _count_agreeing(problem, pose, first, TEST_SIZE)[0] >= needed
-    return passes / _TESTS
-
-
-@subroutine
-def _count_agreeing(problem: Problem, pose: Floats, skipped: int, count: int) -> tuple[int, Placement]:
-    """How many of a run of the edgels in the hypothesis's group agree with the image, and where it lies."""
-    group = problem.entries.groups[int(pose[ENTRY]) // ENTRIES]
-    marks, entry = problem.entries.marks[group.source], group.first + int(pose[ENTRY]) % ENTRIES
-    zoom, turn = pose[SCALE] / problem.field.step, nearest(pose[ANGLE] * (TURN / math.tau)) & 255
-    cos, sin = zoom * COS[turn], zoom * SIN[turn]
-    x = pose[X] - cos * marks.x[entry] + sin * marks.y[entry]
-    y = pose[Y] - sin * marks.x[entry] - cos * marks.y[entry]
-    at, agreeing = Placement(x, y, cos, sin, turn + int(pose[POLARITY]) * HALF_TURN, problem.bits), filled(0)
-    for first in range(group.first + skipped, group.first + skipped + count, LANES):
-        agreeing += marks_agree(problem.field.gradient, marks, first, at)
-    return total(agreeing), at
-
-
-@subroutine
-def _harvest(problem: Problem, swarm: Record, iteration: int) -> bool:
-    """Keep the poses that have kept passing, and dismiss their agents. The best family so far stays."""
-    for agent in range(_AGENTS):
-        pose = swarm.hypotheses[agent]
-        if swarm.active[agent] & (pose[STREAK] >= _STREAK):
-            agreeing, at = _count_agreeing(problem, pose, 0, _RANKED)
-            if agreeing >= swarm.worth_keeping:
-                _keep(problem, swarm, pose, at, agreeing)
-            if agreeing > swarm.record:
-                swarm.record, swarm.leader = agreeing, swarm.family[agent]
-            swarm.active[agent] = swarm.family[agent] == swarm.leader
-    return bool(swarm.idle > _STREAK)
-
-
-@subroutine
-def _keep(problem: Problem, swarm: Record, pose: Floats, at: Placement, agreeing: int) -> None:
-    """Unless its bin holds a better one."""
-    field, bins = problem.field, problem.bins
-    row = min(max(int(at.y) - problem.first_row, 0) // _BIN, bins.shape[0] - 1)
-    column, way = min(max(int(at.x), 0) // _BIN, bins.shape[1] - 1), is_steep(at.turn)
-    if bins[row, column, way] == 0:
-        problem.kept[swarm.harvested].agreeing = 0
-        swarm.harvested = bins[row, column, way] = swarm.harvested + 1
-    kept = problem.kept[bins[row, column, way] - 1]
-    if agreeing > kept.agreeing:
-        kept.x, kept.y = field.left + at.x * field.step, field.top + at.y * field.step
-        kept.angle, kept.scale, kept.polarity = pose[ANGLE], pose[SCALE], pose[POLARITY]
-        kept.group, kept.agreeing = int(pose[ENTRY]) // ENTRIES, agreeing

@@ -11,9 +11,9 @@ from grouping.matching.claims import Claims
 from grouping.matching.evidence import ENOUGH, Reading
 from grouping.matching.harvest import Rough
 from grouping.matching.looks import Look, size_at
+from grouping.matching.lost import lost_edgels
 from grouping.matching.pose import Limits, Pose
 from grouping.matching.scene import Scene
-from grouping.matching.symmetry import lost_edgels
 
 _PATIENCE = 4  # poses examined in vain, in a row, before the rest of a harvest is left; more in a crowd
 _WORTH_A_LOOK = 0.2  # the least rough score that a closer look has been seen to redeem
