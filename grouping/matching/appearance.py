@@ -22,6 +22,7 @@ _FAINT_IN_GREY = 0.3  # of the spread of the best colour channel, below which th
 _VIVID = 60  # levels between an ink's brightness and one of its channels
 _FLAT = 24  # levels of roughness on a face that is otherwise of one tone
 _THICK = 14  # px; a thinner part has no smooth inside
+_LIGHTER = 1.2  # times white: a ground against which white artwork still has an outline
 _RIM = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))  # an edge roughens this much around it
 
 
@@ -105,7 +106,7 @@ def _on_other_ground(picture: Picture) -> Picture:
     """The same artwork on black if it lay on white, and on a ground lighter than itself if on black."""
     assert picture.alpha is not None
     ground = float(np.mean(_clearest(picture, picture.alpha))) + picture.pedestal
-    change = -ground if ground > 127 else 1.2 * (255 + picture.pedestal)
+    change = -ground if ground > 127 else _LIGHTER * (255 + picture.pedestal)
     clear = 1 - np.atleast_3d(picture.alpha) / 255
     moved = as_picture(np.atleast_3d(picture.pixels) + picture.pedestal + change * clear)
     return moved._replace(alpha=picture.alpha)

@@ -10,7 +10,7 @@ from grouping.matching.lookalikes import differs_in_shape
 from grouping.matching.looks import Look, size_at
 from grouping.matching.lost import lost_share
 from grouping.matching.pose import MIXED, REVERSED, SAME, Limits, Pose
-from grouping.matching.rivals import rival_poses, smallest_turn
+from grouping.matching.rivals import positive_pose, rival_poses, smallest_turn
 from grouping.matching.scene import Scene
 
 OTHER_SHAPE = "its shape differs where nothing covers it"
@@ -66,6 +66,11 @@ def examine(look: Look, rough: Rough, scene: Scene, limits: Limits) -> Candidate
         mixed = examiner.read(rough.pose._replace(polarity=MIXED), rough.level)
         if mixed.share > rough.share + MIXED_GAIN:
             return max(found, examiner.descend(rough._replace(pose=mixed.pose)), key=_score)
+    if found.merit >= ENOUGH and found.pose.polarity == REVERSED and look.negation:
+        pose = positive_pose(found.pose, look.negation, look.symmetry, limits)
+        positive = pose and examiner.descend(rough._replace(pose=pose))
+        if positive and positive.score > found.score - _LIGHTING / 2:  # a negative is the less likely
+            return positive
     return found
 
 

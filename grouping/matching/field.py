@@ -110,13 +110,13 @@ def across(gradient: Gradient, direction: Lanes) -> Lanes:
 @subroutine
 def strongest_edgels(gradient: Gradient, corners: Lanes, side: int) -> tuple[Lanes, Lanes, Lanes]:
     """Per square: the flat index of its strongest pixel, whether that lies on the ridge of an edge, and
-    whether the gradient is known on both sides of it."""
-    best, place = filled(0), corners
+    whether the gradient is known on both sides of it. Of equals, as across a crisp edge, the first counts."""
+    strength, place = filled(0), corners
     for row in range(side):
         for offset in range(row * gradient.shape[1], row * gradient.shape[1] + side):
-            value = gather(gradient, corners + offset)
-            best, place = max(best, value), where(value >= best, corners + offset, place)
-    strength, step = best >> 8, across(gradient, best)
+            its = gather(gradient, corners + offset) >> 8
+            strength, place = max(strength, its), where(its > strength, corners + offset, place)
+    step = across(gradient, gather(gradient, place))
     before, after = gather(gradient, place - step), gather(gradient, place + step)
     on_ridge = (strength >= FAINTEST) & (strength > before >> 8) & (strength >= after >> 8)
     return place, on_ridge, min(before, after) > 0

@@ -20,6 +20,8 @@ from grouping.matching.views import margin_of
 
 _SIDE = 48  # px; the template is compared at the level where it is from one to two times this size
 _SMOOTHING = 0.8  # px, before slopes are taken
+_TAPER = 0.25  # the power of a Hann window that weighs the template
+_VALID = 1.01  # a correlation beyond it comes from a blank patch, which divides by zero
 _FLAT = 12  # of Sobel's response; slopes well above it all count the same
 
 
@@ -33,10 +35,10 @@ def best_guess(look: Look, scene: Scene, goal: Goal) -> Candidate | None:
     if height > field.pixels.shape[0] or width > field.pixels.shape[1]:
         return None
     # The middle of a box holds the thing, and its corners the background.
-    weights = np.outer(np.hanning(height + 2)[1:-1], np.hanning(width + 2)[1:-1]).astype(np.float32) ** 0.25
+    weights = np.outer(np.hanning(height + 2)[1:-1], np.hanning(width + 2)[1:-1]).astype(np.float32) ** _TAPER
     tones = cv2.matchTemplate(field.pixels.astype(np.float32), template, cv2.TM_CCOEFF_NORMED, mask=weights)
     slopes = cv2.matchTemplate(_slopes(field.pixels), _slopes(template), cv2.TM_CCORR_NORMED)
-    tones[~(abs(tones) <= 1.01)] = 0  # a blank patch divides by zero
+    tones[~(abs(tones) <= _VALID)] = 0
     surface = tones / (tones.std() or 1) + slopes / (slopes.std() or 1)
     for place in np.argsort(-surface, axis=None):
         row, column = divmod(int(place), surface.shape[1])

@@ -12,10 +12,11 @@ from grouping._picture import Picture
 from grouping._records import layout, local
 from grouping._typing import Bytes
 from grouping.matching.index import QUARTERS, UNDIVIDED, Index, make_index
+from grouping.matching.pose import ITSELF, REVERSED, Pose
 from grouping.matching.pyramid import Pyramid
 from grouping.matching.scene import Plane
 from grouping.matching.swatches import SURROUND, Drawing, Swatches, make_drawing, make_swatches
-from grouping.matching.symmetry import NO_SYMMETRY, Symmetry, find_symmetry, suspect_symmetry
+from grouping.matching.symmetry import NO_SYMMETRY, Symmetry, Turn, find_symmetry, find_turn
 from grouping.matching.views import KNOWN, SIZES_PER_OCTAVE, View, make_view, margin_of, resample
 
 _ENOUGH_EDGELS = 40  # in a view; with fewer, the template's detail needs a finer level
@@ -66,12 +67,15 @@ class Look:
 
     @cached_property
     def symmetry(self) -> Symmetry:
-        coarse = self.view(size_at(1, self.level_for(1, _SUSPECT_SIDE)))
-        suspicion = suspect_symmetry(coarse)
-        if suspicion is None:
+        if (turn := self._turn_onto(ITSELF)) is None:
             return NO_SYMMETRY
-        size = size_at(1, self.level_for(1, _CHECK_SIDE))
-        return find_symmetry(suspicion, coarse, self.view(size), lambda: self._tones(size))
+        size = self.size_for(_CHECK_SIDE)
+        return find_symmetry(turn, self.view(size), lambda: self._tones(size))
+
+    @cached_property
+    def negation(self) -> Turn | None:
+        """A turn that makes it its own negative, as a quarter turn does a chequered target."""
+        return self._turn_onto(ITSELF._replace(polarity=REVERSED))
 
     def is_solid(self, scale: float) -> bool:
         """Whether it is a thick shape on a plain ground, which clutter may outline in either polarity."""
@@ -83,6 +87,10 @@ class Look:
         while level and (size := size_at(scale, level)) < 0 and self.view(size).edgels < _ENOUGH_EDGELS:
             level -= 1
         return level
+
+    def size_for(self, side: float) -> int:
+        """The view that shows a copy of its own size at such a level."""
+        return -SIZES_PER_OCTAVE * self.level_for(1, side)
 
     def view(self, size: int) -> View:
         if size not in self._views:
@@ -106,6 +114,10 @@ class Look:
             known = None if self._known is None else resample(self._known, zoom, margin) >= KNOWN
             self._drawings[zoom] = make_drawing(view, self.ground, known)
         return self._drawings[zoom]
+
+    def _turn_onto(self, itself: Pose) -> Turn | None:
+        coarse = self.view(self.size_for(_SUSPECT_SIDE))
+        return find_turn(coarse, lambda: self.view(self.size_for(_CHECK_SIDE)), itself)
 
     def _tones(self, size: int) -> Bytes:
         """A view's pixels, in colour if the template has any."""

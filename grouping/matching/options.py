@@ -96,6 +96,5 @@ def as_outline(region: Any, shape: tuple[int, int]) -> Floats | None:
         return region.corners.astype(np.float32)
     rows, columns = as_window(region, shape)
     left, right, top, bottom = columns.start, columns.stop, rows.start, rows.stop
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32) - np.float32(
-        0.5
-    )
+    corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]]) - 0.5
+    return corners.astype(np.float32)

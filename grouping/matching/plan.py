@@ -46,7 +46,7 @@ _DETAIL_SHOWN = 0.8  # share of its edgels
 
 
 def has_structure(look: Look) -> bool:
-    return look.view(size_at(1, look.level_for(1, GLANCE.side))).edgels >= FEWEST_EDGELS
+    return look.view(look.size_for(GLANCE.side)).edgels >= FEWEST_EDGELS
 
 
 def task_for_detail(reading: Reading, telling: Bools, limits: Limits) -> Task:

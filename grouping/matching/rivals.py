@@ -7,8 +7,8 @@ import numpy as np
 from grouping._jit import borrowing_kernel
 from grouping._typing import Floats
 from grouping.matching.field import Field
-from grouping.matching.pose import Limits, Pose, allowed_angle, turned
-from grouping.matching.symmetry import DISTINCT, Symmetry
+from grouping.matching.pose import SAME, Limits, Pose, allowed_angle, turned
+from grouping.matching.symmetry import DISTINCT, Symmetry, Turn
 from grouping.matching.turning import shares_after_turns
 from grouping.matching.views import View
 
@@ -29,6 +29,13 @@ def smallest_turn(pose: Pose, symmetry: Symmetry, limits: Limits) -> Pose:
     return turned(
         pose, symmetry.pivot, min(allowed, key=lambda turn: -math.cos(pose.angle + turn - limits.upright))
     )
+
+
+def positive_pose(negative: Pose, negation: Turn, symmetry: Symmetry, limits: Limits) -> Pose | None:
+    """The allowed pose that shows in its own contrast what another shows in reversed contrast."""
+    pose = turned(negative._replace(polarity=SAME), negation.pivot, negation.angle)
+    pose = smallest_turn(pose, symmetry, limits)
+    return pose if _is_allowed(pose.angle, limits) else None
 
 
 def rival_poses(field: Field, view: View, pose: Pose, symmetry: Symmetry, limits: Limits) -> list[Pose]:

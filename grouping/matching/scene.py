@@ -11,6 +11,7 @@ from grouping._typing import Bytes
 from grouping.matching.pyramid import Pyramid
 
 _SMOOTHEST = 0.04  # share of the picture whose roughness is taken for that of noise
+_SAMPLE_STEP = 12  # px between those looked at to find it
 _SMOOTH, _ROUGH = 1.3, 3.2  # times the noise's: the roughness of a flat face, and of any texture
 
 
@@ -25,8 +26,9 @@ class Plane(IntEnum):
 def plane_of(picture: Picture, plane: Plane) -> Bytes:
     if plane == Plane.ROUGHNESS:
         ranges = cv2.blur(cv2.morphologyEx(picture.grey(), cv2.MORPH_GRADIENT, None), (3, 3))
-        sample = ranges[::12, ::12].ravel()
-        noise = 1.0 + np.partition(sample, int(_SMOOTHEST * len(sample)))[int(_SMOOTHEST * len(sample))]
+        sample = ranges[::_SAMPLE_STEP, ::_SAMPLE_STEP].ravel()
+        rank = int(_SMOOTHEST * len(sample))
+        noise = 1.0 + np.partition(sample, rank)[rank]
         gain = 255 / ((_ROUGH - _SMOOTH) * noise)
         return cv2.blur(cv2.addWeighted(ranges, gain, ranges, 0, -gain * _SMOOTH * noise), (3, 3))
     if plane == Plane.GREY or picture.pixels.ndim == 2:

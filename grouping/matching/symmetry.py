@@ -41,26 +41,37 @@ class Symmetry(NamedTuple):
 NO_SYMMETRY = Symmetry(1, 0j, np.empty(0))
 
 
-def suspect_symmetry(view: View) -> Pose | None:
-    """A large turn that roughly lays the view on itself. Most templates have none, and need no more."""
-    share, pivot, turn = best_rough_turn(view.field, view.marks, view.edgels)
-    return turned(ITSELF, pivot, turn) if share >= _ROUGHLY_ALIKE else None
+class Turn(NamedTuple):
+    """One that lays a template on itself, or on its negative."""
+
+    pivot: complex
+    angle: float
+    share: float  # of the edges that then agree
 
 
-def find_symmetry(pose: Pose, coarse: View, fine: View, make_tones: Callable[[], Bytes]) -> Symmetry:
-    """Follow up a suspicion. `make_tones` gives the fine view's pixels, in colour if it has any."""
+def find_turn(coarse: View, make_fine: Callable[[], View], itself: Pose) -> Turn | None:
+    """A large turn that lays a view on `itself`. Most templates have none, which the coarse view shows."""
+    share, pivot, angle = best_rough_turn(coarse.field, coarse.marks, coarse.edgels, itself)
+    if share < _ROUGHLY_ALIKE:
+        return None
+    pose, fine = turned(itself, pivot, angle), make_fine()
     for view in (coarse, fine, fine):
         reading = take_reading(view.field, view, pose, _ANY_ANGLE)
         pose = reading.pose
     chord = 1 - cmath.rect(1, pose.angle)
     if abs(chord) < _LEAST_CHORD or reading.share < _ALIKE:
-        return NO_SYMMETRY
-    pivot = complex(pose.x, pose.y) / chord  # the point that the turn leaves in place
+        return None
+    return Turn(complex(pose.x, pose.y) / chord, pose.angle, reading.share)
+
+
+def find_symmetry(turn: Turn, fine: View, make_tones: Callable[[], Bytes]) -> Symmetry:
+    """All the turns about one's pivot. `make_tones` gives the view's pixels, in colour if it has any."""
+    pivot = turn.pivot
     shares = shares_after_turns(fine.field, fine, ITSELF, pivot, _DEGREES, _SAMPLE)
     order, alike = _order(shares, _comparer(fine, make_tones, pivot)), shares >= _ALIKE
     if order == 0:
         return Symmetry(0, pivot, np.empty(0))
-    period = 360 // order if reading.share >= _EXACT else 360
+    period = 360 // order if turn.share >= _EXACT else 360
     near_turns = _DEGREES[:period][alike[:period]]
     if not (abs(near_turns - math.radians(period / 2)) < math.radians(period / 2) - DISTINCT).any():
         near_turns = np.empty(0)

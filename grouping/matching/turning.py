@@ -10,7 +10,7 @@ from grouping._typing import Floats
 from grouping._vectors import LANES, filled, load, total
 from grouping.matching.field import TURN, Field, nearest
 from grouping.matching.marks import Marks
-from grouping.matching.pose import ITSELF, Placement, Pose, marks_agree, place
+from grouping.matching.pose import Placement, Pose, marks_agree, place
 from grouping.matching.views import View
 
 _ROUGH_TURNS = np.radians(np.arange(30.0, 181, 6))
@@ -53,9 +53,9 @@ def _share_after_turn(
 
 
 @borrowing_kernel
-def best_rough_turn(field: Field, marks: Records, edgels: int) -> tuple[float, complex, float]:
+def best_rough_turn(field: Field, marks: Records, edgels: int, itself: Pose) -> tuple[float, complex, float]:
     """The share, pivot and turn that best lay a view on itself, among a few guesses at the pivot."""
-    best, (centroid, boxed), at = (0.0, 0j, 0.0), _middles(marks[0], edgels), place(field, ITSELF)
+    best, (centroid, boxed), at = (0.0, 0j, 0.0), _middles(marks[0], edgels), place(field, itself)
     for pivot in (0j, centroid, boxed):
         for turn in _ROUGH_TURNS:
             share = _share_after_turn(field, marks[0], min(_ROUGH_SAMPLE, edgels), at, pivot, turn)

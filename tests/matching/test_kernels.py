@@ -89,6 +89,14 @@ def test_sightings_are_the_ridges_of_their_cells(camera, width):
     assert (sightings["direction"] == gradient.flat[sightings["place"]] & 255).all()
 
 
+@pytest.mark.parametrize("shift", range(4))
+def test_a_crisp_edge_counts_wherever_it_lies_in_a_cell(shift):
+    square = np.zeros((72, 72), np.uint8)
+    square[12 + shift : 60 + shift, 12 + shift : 60 + shift] = 200
+    assert make_view(Pyramid(square), None, 1, True).length == pytest.approx(4 * 48, rel=0.1)
+    assert len(find_sightings(gradient_of(square), range(18), 1)) == pytest.approx(4 * 48 / CELL, rel=0.1)
+
+
 def test_marks_lie_on_the_strong_ridges_of_their_view(head):
     view = make_view(Pyramid(head), None, 0.4, False)
     field, strength = view.field, view.of_marks("strength")

@@ -129,6 +129,20 @@ def test_the_one_marked_cell_of_a_grid_wins(rng):
     assert match.center == pytest.approx((149.5, 229.5), abs=0.3) and abs(match.angle) < 1
 
 
+@pytest.mark.parametrize("most", [1, None])
+@pytest.mark.parametrize("marker", ["chequered", "halved", "two bars"])
+def test_a_marker_whose_turn_is_its_negative_is_found_in_its_own_contrast(marker, most):
+    y, x = np.mgrid[-160:160, -160:160] + 0.5
+    inside = (abs(x) < 120) & (abs(y) < 60) if marker == "two bars" else np.hypot(x, y) < 130
+    tones = 128 + 90 * np.sign(x * y if marker == "chequered" else x) * inside
+    template = cv2.resize(tones, (64, 64), interpolation=cv2.INTER_AREA)
+    for angle in range(-170, 180, 41):
+        image = paste(np.full((200, 260), 128.0), np.ones((64, 64)), template, 130.3, 99.1, angle)
+        (match,) = locate(template, noisy(image), max_matches=most)
+        assert abs(math.remainder(match.angle - angle, 360 / match.symmetry)) < 1
+        assert match.symmetry == (2 if marker == "chequered" else 1) and match.score > 0.9
+
+
 def test_angles_and_scales_are_limits(camera, head):
     image = noisy(moved(camera, 175, 1.4))
     assert len(locate(head, image, angles=(170, 200), scales=(1.3, 1.5))) == 1

@@ -32,7 +32,7 @@ def cell_ridges(gradient, start, side):
     for top in range(start, height - side, side):
         for left in range(start, width - side, side):
             cell = [(y, x) for y in range(top, top + side) for x in range(left, left + side)]
-            y, x = max(reversed(cell), key=gradient.__getitem__)
+            y, x = max(cell, key=lambda pixel: gradient[pixel] >> 8)
             line = strength[y : y + 3, x + 1] if is_steep(gradient[y, x]) else strength[y + 1, x : x + 3]
             if line[0] < line[1] >= max(line[2], 26):
                 places.append(y * width + x)
