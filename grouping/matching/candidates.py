@@ -1,6 +1,7 @@
 """From a rough pose to a verdict: refine it level by level, score it, and rule out look-alikes."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 from grouping.matching.colour import differs_in_colour
@@ -9,6 +10,7 @@ from grouping.matching.harvest import Rough
 from grouping.matching.lookalikes import differs_in_shape
 from grouping.matching.looks import Look, size_at
 from grouping.matching.lost import lost_share
+from grouping.matching.markings import differs_in_markings
 from grouping.matching.pose import MIXED, REVERSED, SAME, Limits, Pose
 from grouping.matching.rivals import positive_pose, rival_poses, smallest_turn
 from grouping.matching.scene import Scene
@@ -61,8 +63,8 @@ def examine(look: Look, rough: Rough, scene: Scene, limits: Limits) -> Candidate
     """A rough pose, followed down the pyramid for as long as it holds up."""
     examiner = _Examiner(look, scene, limits)
     found = examiner.descend(rough)
-    partial = found.score > _NEARLY and found.reading.share < WHOLE and not found.lookalike
-    if partial and rough.pose.polarity != MIXED and look.is_solid(rough.pose.scale):
+    in_part = found.score > _NEARLY and found.reading.share < WHOLE and not found.lookalike
+    if in_part and rough.pose.polarity != MIXED and look.is_solid(rough.pose.scale):
         mixed = examiner.read(rough.pose._replace(polarity=MIXED), rough.level)
         if mixed.share > rough.share + MIXED_GAIN:
             return max(found, examiner.descend(rough._replace(pose=mixed.pose)), key=_score)
@@ -125,7 +127,10 @@ class _Examiner(NamedTuple):
         pose = smallest_turn(pose, look.symmetry, limits)
         if self._differs_in_colour(best):
             return Candidate(look, pose, best, merit, OTHER_COLOUR)
-        return Candidate(look, pose, best, merit, OTHER_SHAPE if self._differs_in_shape(best) else None)
+        differs = self._differs_in_shape(best) or self._differs_in_markings(
+            turned, min(judged, default=rough.level)
+        )
+        return Candidate(look, pose, best, merit, OTHER_SHAPE if differs else None)
 
     def read(self, pose: Pose, level: int, may_turn: bool = False, most: int = ALL) -> Reading:
         """Refine and judge a pose against the image around it at one level."""
@@ -193,6 +198,14 @@ class _Examiner(NamedTuple):
             finer = self.read(best.pose, round(math.log2(best.field.step)) - 1)
             best = finer if finer.gain > _SHARP * best.gain else best
         return differs_in_shape(self.look, best)
+
+    def _differs_in_markings(self, finest: Reading, level: int) -> bool:
+        if not self.look.is_drawn:
+            return False
+        if finest.field.step > 2**level:  # other markings may have fitted badly
+            finest = self.read(finest.pose, level)
+        markings = partial(self.look.markings, finest.view, finest.pose.scale)
+        return differs_in_markings(self.look.drawing(finest.view), markings, finest)
 
 
 def _is_certain(score: float, reading: Reading) -> bool:

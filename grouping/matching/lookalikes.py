@@ -1,21 +1,16 @@
 """Telling a covered copy of the template from a thing that merely resembles it."""
 
-import cmath
-import math
-
 import cv2
 import numpy as np
 
 from grouping._typing import Bools, Floats
+from grouping.matching.drawing import SAME_TONE, Drawing, sample
 from grouping.matching.evidence import Reading
-from grouping.matching.field import Field
 from grouping.matching.looks import Look
-from grouping.matching.pose import MIXED, Pose
+from grouping.matching.pose import MIXED
 from grouping.matching.scene import Plane
-from grouping.matching.swatches import Drawing
 
 # Tones are shares of the template's contrast.
-_SAME_TONE = 0.17  # noise and shading change a flat tone by less
 _FULL_INK = 0.8  # clear of the blurred rim of a stroke
 _CHANGED = 0.27  # a pixel this far off belongs to a cover or a difference
 _OPPOSITE = 0.5  # and this far off, it is ink for ground or ground for ink
@@ -43,13 +38,13 @@ def differs_in_shape(look: Look, reading: Reading) -> bool:
     # A pixel of slack either way forgives blur and small misfits.
     added = np.maximum(seen - drawing.most, cv2.erode(seen, None) - expected)
     missing = np.maximum(drawing.least - seen, expected - cv2.dilate(seen, None))
-    is_ground = abs(seen) < _SAME_TONE
+    is_ground = abs(seen) < SAME_TONE
     bare, inked = (missing > _OPPOSITE) & is_ground, added > _OPPOSITE
     least = max(_FEWEST_PIXELS, _DIFFERENT * reading.view.length)
     if np.count_nonzero(bare | inked) < least:
         return False
 
-    foreign = ~_grown(is_ground | (abs(seen - 1) < _SAME_TONE)) | (abs(seen - 0.5) > 0.5 + 2 * _SAME_TONE)
+    foreign = ~_grown(is_ground | (abs(seen - 1) < SAME_TONE)) | (abs(seen - 0.5) > 0.5 + 2 * SAME_TONE)
     cover = _covers(np.maximum(added, missing) > _CHANGED, foreign)
     bare, inked = bare & ~cover, inked & ~cover
     beside_ink = _grown(drawing.most > _OPPOSITE)
@@ -66,34 +61,18 @@ def differs_in_shape(look: Look, reading: Reading) -> bool:
 def _seen_as_drawing(drawing: Drawing, reading: Reading) -> Floats | None:
     """The image under the drawing, with 0 for ground and 1 for ink as they show beside agreeing edges."""
     view, step, expected = reading.view, reading.view.field.step, drawing.tones
-    seen = _sample(reading.field, reading.pose, drawing, step)
+    seen = sample(drawing, reading)
     known = drawing.known & ~np.isnan(seen)
     agreeing, edges = reading.agreement[: view.edgels] > _AGREEING, np.zeros(expected.shape, np.uint8)
     rows = (view.of_marks("y")[agreeing] - drawing.top) / step
     columns = (view.of_marks("x")[agreeing] - drawing.left) / step
     edges[np.rint(rows).astype(np.intp), np.rint(columns).astype(np.intp)] = 1
     near = cv2.dilate(edges, None, iterations=2).view(bool) & known
-    grounds, inks = seen[near & (abs(expected) < _SAME_TONE)], seen[near & (expected > _FULL_INK)]
+    grounds, inks = seen[near & (abs(expected) < SAME_TONE)], seen[near & (expected > _FULL_INK)]
     if len(grounds) == 0 or len(inks) == 0:
         return None
     ground, ink = (np.sort(tones)[len(tones) // 2] for tones in (grounds, inks))
     return None if ink == ground else np.where(known, (seen - ground) / (ink - ground), expected)
-
-
-def _sample(field: Field, pose: Pose, drawing: Drawing, step: float) -> Floats:
-    """The field's pixels under the drawing's; not a number outside the frame."""
-    height, width = drawing.tones.shape
-    turn = cmath.rect(pose.scale / field.step, pose.angle)
-    middle = complex(pose.x - field.left, pose.y - field.top) / field.step
-    reach = abs(turn * step * complex(width, height)) / 2 + 2
-    left, top = max(0, int(middle.real - reach)), max(0, int(middle.imag - reach))
-    part = field.pixels[top : max(0, int(middle.imag + reach)), left : max(0, int(middle.real + reach))]
-    if part.size == 0:
-        return np.full((height, width), np.nan, np.float32)
-    first, right = middle + turn * complex(drawing.left, drawing.top) - complex(left, top), turn * step
-    back = np.array([[right.real, -right.imag, first.real], [right.imag, right.real, first.imag]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(part.astype(np.float32), back, (width, height), flags=flags, borderValue=math.nan)
 
 
 def _grown(pixels: Bools) -> Bools:

@@ -11,11 +11,13 @@ from grouping._jit import borrowing_kernel
 from grouping._picture import Picture
 from grouping._records import layout, local
 from grouping._typing import Bytes
+from grouping.matching.drawing import SURROUND, Drawing, make_drawing
 from grouping.matching.index import QUARTERS, UNDIVIDED, Index, make_index
+from grouping.matching.markings import Markings, find_markings, is_drawn
 from grouping.matching.pose import ITSELF, REVERSED, Pose
 from grouping.matching.pyramid import Pyramid
 from grouping.matching.scene import Plane
-from grouping.matching.swatches import SURROUND, Drawing, Swatches, make_drawing, make_swatches
+from grouping.matching.swatches import Swatches, make_swatches
 from grouping.matching.symmetry import NO_SYMMETRY, Symmetry, Turn, find_symmetry, find_turn
 from grouping.matching.views import KNOWN, SIZES_PER_OCTAVE, View, make_view, margin_of, resample
 
@@ -25,6 +27,7 @@ _SOLID = 5  # px; across thinner ink, an edge of the other polarity is just the 
 _PLAIN = 24  # grey levels within which three quarters of a plain border lie
 _INK = 0.2  # of the greatest contrast with a plain ground
 _ROOM = 1.2, 4  # the factor and the px by which a template is usually larger than its ink
+_SAME_SIZE = 0.02  # how far a scale may be from 1 by error alone
 _TONES = layout(histogram=(np.int32, 256))
 
 
@@ -47,6 +50,7 @@ class Look:
         self._pixels, self._known = Pyramid(pixels), None if known is None else Pyramid(known)
         self._views: dict[int, View] = {}
         self._drawings: dict[float, Drawing] = {}
+        self._markings: dict[tuple[float, bool], Markings | None] = {}
         self._swatches: dict[int, Swatches] = {}
         self._indexes: dict[tuple[tuple[int, ...], bool], Index] = {}
         self.ground, spread = border_tones(pixels)
@@ -64,6 +68,11 @@ class Look:
     def thickness(self) -> float:
         """The mean width in px of the ink on a plain ground; 0 on any other."""
         return 2 * cv2.countNonZero(self.ink) / max(outline_length(self.ink), 1) if self.plain else 0.0
+
+    @cached_property
+    def is_drawn(self) -> bool:
+        """Whether it is artwork on a plain ground, and not a photo."""
+        return self.plain and self.plane != Plane.ROUGHNESS and is_drawn(self._pixels.halved(0))
 
     @cached_property
     def symmetry(self) -> Symmetry:
@@ -114,6 +123,13 @@ class Look:
             known = None if self._known is None else resample(self._known, zoom, margin) >= KNOWN
             self._drawings[zoom] = make_drawing(view, self.ground, known)
         return self._drawings[zoom]
+
+    def markings(self, view: View, scale: float) -> Markings | None:
+        is_shrunk = view.field.step > 1  # and so smooth already
+        key = view.field.step, abs(scale - 1) > _SAME_SIZE and not is_shrunk
+        if key not in self._markings:
+            self._markings[key] = find_markings(self.drawing(view), zoomed=key[1])
+        return self._markings[key]
 
     def _turn_onto(self, itself: Pose) -> Turn | None:
         coarse = self.view(self.size_for(_SUSPECT_SIDE))
