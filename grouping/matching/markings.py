@@ -22,7 +22,6 @@ _UNLIKE, _ALIKE = 0.3, 0.8  # likeness in a window: of other markings, and of a 
 _ALL_THERE = 0.92  # of the edges; in a photo, that many leave no room for other markings
 _INTACT = 0.02  # of an outline may be unlike
 _DIFFERENT = 0.12  # unlike pixels over those of the markings; zoom and another renderer give fewer
-_SHOWN = 0.4  # of the markings tell which of many like outlines it is
 
 
 class Markings(NamedTuple):
@@ -65,8 +64,8 @@ def differs_in_markings(drawing: Drawing, markings: Callable[[], Markings | None
     if _share(likeness < _ALIKE, ~own.inside) > _INTACT and not on_screen:
         return False  # in a photo, blur or clutter that shows through a hole may be the cause
     unlike = likeness < _UNLIKE
-    if _share(unlike, own.outline) > _INTACT:  # a part of a frame is nothing to go by
-        return _share(~unlike, own.marked) < _SHOWN
+    if _share(unlike, own.outline) > _INTACT:
+        return False  # something reaches in
     if np.count_nonzero(unlike & own.inside) < _DIFFERENT * np.count_nonzero(own.marked):
         return False
     return not _is_covered(own, seen / gain - np.mean((mean / gain - own.mean)[own.outline]))
