@@ -59,9 +59,9 @@ class Candidate(NamedTuple):
         return self.score >= ENOUGH and self.reading.proof >= _SOUND and not self.look.plain
 
 
-def examine(look: Look, rough: Rough, scene: Scene, limits: Limits) -> Candidate:
+def examine(look: Look, rough: Rough, scene: Scene, limits: Limits, crowded: bool = False) -> Candidate:
     """A rough pose, followed down the pyramid for as long as it holds up."""
-    examiner = _Examiner(look, scene, limits)
+    examiner = _Examiner(look, scene, limits, crowded)
     found = examiner.descend(rough)
     in_part = found.score > _NEARLY and found.reading.share < WHOLE and not found.lookalike
     if in_part and rough.pose.polarity != MIXED and look.is_solid(rough.pose.scale):
@@ -95,6 +95,7 @@ class _Examiner(NamedTuple):
     look: Look
     scene: Scene
     limits: Limits
+    crowded: bool = False
 
     def descend(self, rough: Rough) -> Candidate:
         look, limits = self.look, self.limits
@@ -142,7 +143,7 @@ class _Examiner(NamedTuple):
             cos, sin = abs(math.cos(pose.angle)), abs(math.sin(pose.angle))
             width, height = width * cos + height * sin, width * sin + height * cos
         field = self.scene.pyramid(self.look.plane).window(level, pose.x, pose.y, width, height)
-        return take_reading(field, view, pose, self.limits, most)
+        return take_reading(field, view, pose, self.limits, most, self.crowded)
 
     def _judge_clear(self, rough: Rough, finer_levels: list[int]) -> tuple[Reading, Reading, float] | None:
         """As `_judge`, in one step, if that leaves no doubt."""

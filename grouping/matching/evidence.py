@@ -44,6 +44,8 @@ _UNUSED = Limits(0.0, 0.0, 1.0, 1.0)
 # A small view, or a bare shape, has many more places to fit by chance, so its edges alone need more proof.
 # A bare shape does not if it has only one size to try, and many of its edges agree.
 _SMALL, _UNAIDED_IF_SIMPLE = 44, 1.15  # px a side; proof
+# In a crowd one more is likely, and neighbours spoil the plain ground, so most of an outline needs less.
+_UNAIDED_IN_A_CROWD = 0.9
 # With less proof, the tones must correlate too: per proof, how well. A plain ground is itself evidence, while
 # a crop with one edge in it correlates with every edge.
 _NEEDED = (0.5, 0.61, 0.72), (0.995, 0.97, 0.85)
@@ -76,8 +78,13 @@ class Reading(NamedTuple):
     showing: int  # a bit for each patch that is in view
 
 
-def take_reading(field: Field, view: View, pose: Pose, limits: Limits | None, most: int = ALL) -> Reading:
-    """Judge a pose by at most so many edgels, after refining it within `limits` if there are any."""
+def take_reading(
+    field: Field, view: View, pose: Pose, limits: Limits | None, most: int = ALL, crowded: bool = False
+) -> Reading:
+    """Judge a pose by at most so many edgels, after refining it within `limits` if there are any.
+
+    `crowded` says that the image is known to hold several copies.
+    """
     if most < view.edgels:
         view = View(view.field, view.marks, most, view.length, view.plain, view.masked)
     agreement, steps = np.empty(view.edgels + -view.edgels % LANES, np.float32), _FIT_STEPS if limits else 0
@@ -87,6 +94,8 @@ def take_reading(field: Field, view: View, pose: Pose, limits: Limits | None, mo
     pose, (score, proof, share, visible, gain, showing) = Pose(*fitted), verdict
     is_simple = view.plain and not (one_size and share >= _MANY)
     unaided = _UNAIDED_IF_SIMPLE if is_simple or view.field.pixels.size < _SMALL**2 else 1.0
+    if crowded and view.plain and share >= _MOST:
+        unaided = _UNAIDED_IN_A_CROWD
     if proof < unaided and (score >= ENOUGH or (share >= _MANY and proof >= _SOME_PROOF)):
         needed = _CLOSE_CORRELATION
         if score >= ENOUGH:

@@ -23,6 +23,7 @@ _SAME_POSE = 2.0  # px of the search's level
 _FLAWLESS = 0.9  # a score that no other pose on the same edges is likely to beat
 _EXPLAINED = 0.8  # of a rough pose's agreeing edgels, on such a match, which makes it a repeat
 _ALL_BUT = 0.9  # a pose this good may be the better one on a grid, so more must be explained
+_CROWD = 4  # copies
 _TELLING = 3  # edgels, at least
 _WITNESSES = 3  # matches that must lack the same edgels
 _SAMPLE = np.ones(48, np.float32)  # edgels that are enough to tell
@@ -56,6 +57,7 @@ class Sieve:
         self._accepted_shares: list[float] = []
         self._settled, self._flawless = Claims(), Claims()
         self._found, self._satisfied = 0, False
+        self._copies = 0  # of those found, the flawless ones that are no look-alikes
         self._overlaps = False  # some matches lie on each other, as on a grid
 
     def add(self, harvest: list[Rough]) -> None:
@@ -68,7 +70,7 @@ class Sieve:
                 break
             if not goal.wanted(rough.pose) or self._is_repeat(rough):
                 continue
-            candidate = examine(self._look, rough, self._scene, goal.limits)
+            candidate = examine(self._look, rough, self._scene, goal.limits, self._copies >= _CROWD)
             enough = min(ENOUGH, goal.min_score or ENOUGH)
             in_vain = 0 if candidate.merit >= enough else in_vain + (rough.score < ENOUGH)
             if goal.wanted(candidate.pose):
@@ -138,6 +140,7 @@ class Sieve:
         if candidate.merit >= ENOUGH:
             self._settled.add(rough.pose)
             self._found += 1
+        self._copies += candidate.score >= _FLAWLESS
         if candidate.merit >= _FLAWLESS and (candidate.is_certain or candidate.lookalike):
             shared = self._flawless.explain(candidate.reading.view, candidate.reading.pose, _SAMPLE)
             self._overlaps |= _SHARED / 2 < shared < _ALL_BUT

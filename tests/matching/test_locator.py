@@ -88,6 +88,17 @@ def test_hundreds_of_parts_give_one_match_each():
     assert len(locate(220 - 180 * part, noisy(image), max_matches=5)) == 5
 
 
+def test_small_discs_that_all_but_touch_are_all_found():
+    image, centres = np.full((200, 260), 40, np.uint8), 20 + 13.8 * np.mgrid[:16, :12].reshape(2, -1).T
+    for centre in np.int32(16 * centres).tolist():
+        cv2.circle(image, centre, 16 * 6, 200, -1, cv2.LINE_AA, shift=4)
+    disc = cv2.circle(np.full((21, 21), 40, np.uint8), (10, 10), 6, 200, -1, cv2.LINE_AA)
+    found = np.array([match.center for match in locate(disc, noisy(image, 4))])
+    distances = np.linalg.norm(found[:, None] - centres, axis=2)
+    assert distances.min(axis=1).max() < 0.5
+    assert len(set(distances.argmin(axis=1))) == len(found) >= 0.98 * len(centres)
+
+
 @pytest.mark.parametrize(("x", "visible"), [(150, 1.0), (2, 0.7), (-10, 0.5)])
 def test_a_part_cut_by_the_frame_is_found(x, visible):
     image = paste(np.full((200, 300), 220.0), bracket(), 40, x, 100, 180)
