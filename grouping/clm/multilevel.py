@@ -6,7 +6,7 @@ state is brought to rest under eq. (2) itself.
 
 import numpy as np
 
-from grouping._random import new_stream
+from grouping._random import Stream, new_stream
 from grouping._typing import Array, Bools, Floats, Ints
 from grouping.clm import decided
 from grouping.clm.decided import GROUND, OPEN, Groups, Level, Rules
@@ -22,21 +22,25 @@ _MAX_LEVELS = 40
 _LEAST_GAIN = 1e-12
 # Share of the agents: leaving out fewer does not pay for a second copy of the links.
 _FEW_LONERS = 0.25
+_NO_AGENTS = Outcome(np.empty(0, np.int32), np.empty(0), None, 0, 0.0, True, 1, None)
 
 
 def run_multilevel(problem: Problem, settings: Settings, rng: np.random.Generator) -> Outcome:
-    loners = problem.excitation == 0
-    if problem.layers is not None or np.count_nonzero(loners) <= _FEW_LONERS * len(loners):
-        return _Run(problem, settings, rng).solve()
+    stream, loners = new_stream(rng), problem.excitation == 0
+    count = np.count_nonzero(loners)
+    if problem.layers is not None or count <= _FEW_LONERS * len(loners):
+        return _Run(problem, settings, rng, stream).solve()
     # With open layers, an agent without a positive link never shares one. In a photo most are such.
-    outcome = _Run(_only(problem, ~loners), settings, rng).solve()
+    if count == len(loners) and not settings.record:
+        return _add_loners(_NO_AGENTS, problem, settings.J, loners)
+    outcome = _Run(_only(problem, ~loners), settings, rng, stream).solve()
     return _add_loners(outcome, problem, settings.J, loners)
 
 
 def _only(problem: Problem, chosen: Bools) -> Problem:
     """The problem of the chosen agents alone."""
     singles = single_agents(chosen)
-    kept, unused = singles.members, problem.diagonal
+    kept, unused = singles.members, problem.diagonal  # only the links of the merged level are wanted
     return problem._replace(
         graphs=(merge(Level(problem.graphs[0], unused, unused), singles, 0.0).graph,),
         diagonal=problem.diagonal.take(kept),
@@ -83,9 +87,11 @@ def _add_loners(others: Outcome, problem: Problem, J: float, loners: Bools) -> O
 class _Run:
     """One run: what its levels share, and the steps that it has recorded."""
 
-    def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
+    def __init__(
+        self, problem: Problem, settings: Settings, rng: np.random.Generator, stream: Stream
+    ) -> None:
         self.problem, self.settings, self.J, self.rng = problem, settings, settings.J, rng
-        self.stream = new_stream(rng)
+        self.stream = stream
         self.rules = Rules(OPEN, problem.inhibition, _LEAST_GAIN * problem.scale)
         self.self_support = problem.self_support
         self.ground = np.full(problem.agents, -np.inf) if problem.ground is None else problem.ground
@@ -194,8 +200,8 @@ class _Run:
             if self.rules.layers == OPEN:
                 labels = connected_groups(problem.graphs[0], labels).of_agent
             amount = np.where(labels == GROUND, in_ground, amount)
-            order = np.flatnonzero(labels != GROUND)
-            mass = np.bincount(labels[order], amount[order], minlength=1).astype(np.float64)
+            order = (labels != GROUND).nonzero()[0]
+            mass = np.bincount(labels[order], amount[order], minlength=1).astype(np.float64, copy=False)
             change = np.inf
             while change > tolerance and self.sweeps < max_sweeps:
                 if problem.inhibition:  # in a fixed order, a crowded layer would swing for a long time
