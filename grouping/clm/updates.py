@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
 from grouping._random import Stream, random_below
 from grouping._typing import Floats, Ints
 from grouping.clm.links import Graph
@@ -25,14 +25,14 @@ class Activities(NamedTuple):
     mass: Floats  # (C,): Σ_r x_rc
 
 
-@borrowing_kernel
+@subroutine
 def _velocity(terms: Terms, state: Activities, agent: int, column: int) -> float:
     own = state.x[agent, column]
     crowding = terms.inhibition[column] * (state.mass[column] - own)
     return state.field[agent, column] - terms.damping[agent, column] * own - crowding
 
 
-@borrowing_kernel
+@subroutine
 def _change(terms: Terms, state: Activities, agent: int, column: int, change: float) -> None:
     """Change one activity, as far as the agent itself is concerned."""
     state.x[agent, column] += change
@@ -42,7 +42,7 @@ def _change(terms: Terms, state: Activities, agent: int, column: int, change: fl
         state.field[agent, rival] -= terms.competition[table, column, rival] * change
 
 
-@borrowing_kernel
+@subroutine
 def _balance(terms: Terms, state: Activities, agent: int, column: int) -> None:
     """Solve dx_rc/dt = 0 for x_rc, down to 0 at the least: section 5's update, corrected."""
     table = min(agent, len(terms.competition) - 1)
@@ -52,7 +52,7 @@ def _balance(terms: Terms, state: Activities, agent: int, column: int) -> None:
         _change(terms, state, agent, column, change)
 
 
-@borrowing_kernel
+@subroutine
 def _exchange(terms: Terms, state: Activities, agent: int) -> None:
     """Move activity from the agent's worst active column to its best, as far as that lowers the energy.
 

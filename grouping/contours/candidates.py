@@ -26,8 +26,8 @@ from grouping.contours.sharing import in_chunks
 from grouping.edges.points import norm
 
 _MOST_PER_ROW = 2048  # ends looked at in a row of cells, so that a heap of edgels takes linear time
-_ENDS_PER_CELL = 8  # on average; but a cell is no wider than the longest reach,
-_MOST_CELLS_PER_REACH = 8  # and no narrower than this
+_ENDS_PER_CELL = 8  # on average, where the reach allows: those of one cell fill the lanes
+_MOST_CELLS_PER_REACH = 8  # bounds the rows of cells that an end looks through
 _SELF_LENGTH = 10.0  # px; a shorter curve cannot close on itself
 _CORNER_GAP = 7.0  # px; ends this near may meet at any angle
 _ANGLE_PRICE = 2.0  # how much longer a gap counts if both ends must turn by 60° to cross it
@@ -50,7 +50,7 @@ class Search(NamedTuple):
 class _Grid(NamedTuple):
     """The ends, sorted by cell. Cell numbers wrap round."""
 
-    starts: Ints  # per cell
+    starts: Ints  # per cell, and two more for the sort
     cell: Ints
     end: Ints
     pose: Floats  # x, y, tx, ty
@@ -100,9 +100,10 @@ def candidate_links(shapes: Array, extent: tuple[float, float], search: Search) 
 @borrowing_kernel
 def _fill_grid(shapes: Array, longest: float, grid: _Grid, place: Ints) -> None:
     """A counting sort. `place` holds each end's cell at first, and then its place in the grid."""
+    cells = len(grid.starts) - 2
     for index in range(len(shapes)):
         row, column = math.floor(shapes[index].y / grid.side), math.floor(shapes[index].x / grid.side)
-        place[index] = (row * grid.columns + column) & (len(grid.starts) - 3)
+        place[index] = (row * grid.columns + column) & (cells - 1)
         grid.starts[place[index] + 2] += 1
     for cell in range(1, len(grid.starts)):
         grid.starts[cell] += grid.starts[cell - 1]
@@ -111,15 +112,10 @@ def _fill_grid(shapes: Array, longest: float, grid: _Grid, place: Ints) -> None:
         k = place[index] = grid.starts[cell + 1]
         grid.starts[cell + 1] += 1
         grid.cell[k], grid.end[k], grid.length[k] = cell, index, end.length
-        grid.pose[k, 0], grid.pose[k, 1], grid.pose[k, 2], grid.pose[k, 3] = (
-            end.x,
-            end.y,
-            end.arc_tx,
-            end.arc_ty,
-        )
-        grid.handicap[k] = 1 / math.sqrt(
-            (end.belief + _LEAST_BELIEF) * (min(end.length, longest) + _LEAST_LENGTH)
-        )
+        grid.pose[k, 0], grid.pose[k, 1] = end.x, end.y
+        grid.pose[k, 2], grid.pose[k, 3] = end.arc_tx, end.arc_ty
+        worth = (end.belief + _LEAST_BELIEF) * (min(end.length, longest) + _LEAST_LENGTH)
+        grid.handicap[k] = 1 / math.sqrt(worth)
 
 
 @subroutine

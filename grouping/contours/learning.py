@@ -22,6 +22,8 @@ from grouping.errors import InputError
 _TOLERANCE = 3.0  # working px between an edgel and a mask's outline
 _STEPS_PER_IMAGE, _FEWEST_STEPS, _MOST_STEPS = 60, 300, 4000  # of Adam, for each network
 _RATE = 0.002  # low enough to keep what the starting model knows
+_ARM = 3  # points to each side, over which an outline's direction and bulge are taken
+_BEYOND = 1.5  # px outside an outline, where the neighbouring thing is read
 _MARGIN = 50  # px of background around a stroke's mask, so that the stroke is never the majority
 
 
@@ -122,10 +124,10 @@ def _outlines(labels: Ints, scale: float) -> list[TrueCurve]:
     for label, mask, corner in _regions(labels):
         for border in cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
             points = true_curve(enlarged(border[:, 0] + corner, 1 / scale), True).points
-            ahead, behind = np.roll(points, -3, axis=0) - points, points - np.roll(points, 3, axis=0)
+            ahead, behind = np.roll(points, -_ARM, 0) - points, points - np.roll(points, _ARM, 0)
             along = (ahead + behind) / (np.hypot(*(ahead + behind).T)[:, None] + 1e-9)
             outward = along[:, ::-1] * (-1, 1)
-            x, y = np.rint(enlarged(points, scale) + 1.5 * outward).astype(np.int64).T
+            x, y = np.rint(enlarged(points, scale) + _BEYOND * outward).astype(np.int64).T
             visible = (x >= 0) & (x < width) & (y >= 0) & (y < height)
             beyond = labels[y.clip(0, height - 1), x.clip(0, width - 1)]
             bulge = np.bincount(beyond, ((behind - ahead) * outward).sum(axis=1))

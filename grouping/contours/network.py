@@ -21,7 +21,7 @@ from grouping._vectors import (
 )
 from grouping.contours.sharing import in_chunks
 
-HIDDEN = 48
+HIDDEN = 48  # units in the first hidden layer; like SUMMARY, a multiple of LANES
 SUMMARY = 16  # units in the last hidden layer, which later networks read as a summary of the inputs
 
 

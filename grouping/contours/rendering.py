@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 DIMMING = 0.55  # of the picture's brightness, under the contours
 MOST_NUMBERS = 99  # more would hide the picture
+_DENSE_DOT, _SPARSE_DOT = 0.6, 2.0  # px; the radius of a picture's edgel, and of a caller's
 
 
 def overlay(result: "Grouping", pixels: Bytes | None) -> Bytes:
@@ -35,7 +36,7 @@ def settling_frames(result: "Grouping", steps: dict[int, Ints]) -> Iterator[Byte
     """Recorded steps of the CLM: edgels in their layer's colour, and ground in grey."""
     for step, layers in steps.items():
         canvas = _canvas(result, result.preview)
-        radius = 0.6 if result.shape else 2
+        radius = _DENSE_DOT if result.shape else _SPARSE_DOT
         canvas.dots(result.edgels.xy[layers < 0], GREY, radius)
         # A layer takes its colour from its first member, so that it keeps it when others are renumbered.
         _, first_member, layer = np.unique(layers, return_index=True, return_inverse=True)

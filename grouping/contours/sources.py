@@ -27,6 +27,7 @@ _NO_FLOOR = Floor(1, 0.0)
 _NOISE_CHAIN = 3.0  # times the faintest step: a floor's contrast that chains of pure noise stay under
 _NO_PIXELS = np.zeros((1, 1, 1), np.uint8)
 
+_TOP = 0.99  # the quantile of strengths that counts as full, so that a few outliers do not set the unit
 _PROBES = 48  # edgels whose nearest neighbours tell the spacing of all
 _USUAL_SPACINGS = (0.7, 11.0)  # px between nearest neighbours that the models have seen
 _DENSE_SPACING, _SPARSE_SPACING = 1.05, 6.0  # px; what other spacings are scaled to
@@ -103,8 +104,8 @@ def edgel_scale(edgels: Edgels) -> float:
 
 
 def _bare(points: Points) -> Points:
-    """Without widths, and with strengths whose top hundredth is 255, whatever their unit."""
-    top = np.quantile(points.strength, 0.99) if len(points.xy) else 0
+    """Without widths, and with strengths whose `_TOP` is 255, whatever their unit."""
+    top = np.quantile(points.strength, _TOP) if len(points.xy) else 0
     ones = np.ones_like(points.strength)
     return points._replace(
         strength=255 * np.minimum(points.strength / top, 1) if top else 255 * ones, width=ones

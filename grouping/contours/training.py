@@ -13,8 +13,9 @@ from grouping.contours.network import HIDDEN, SUMMARY, Features, Network, Verdic
 from grouping.contours.passes import Grouper, LayerSolver, Pass, Progress
 from grouping.contours.truth import Example, Targets, curve_targets, link_targets
 
-_BATCH = 256
+_BATCH = 256  # rows in a step
 _MOST_ROWS = 1_000_000  # kept for one network; bounds the memory
+_SAMPLE = 20_000  # rows that give the features' means and spreads
 _WARM_UP = 0.03  # of the steps
 _MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99  # Adam's
 _DECAY = 0.12  # of the weights, per unit of learning rate
@@ -127,7 +128,7 @@ def _fit_network(
         rng.multinomial(effort.steps * _BATCH, targets.weights / targets.weights.sum()),
     )
     rng.shuffle(draws)
-    sample = inputs[draws[:20_000]]
+    sample = inputs[draws[:_SAMPLE]]
     mean, spread = sample.mean(axis=0), np.maximum(sample.std(axis=0), _LEAST_SPREAD)
     inputs -= mean
     inputs /= spread

@@ -14,6 +14,8 @@ from grouping.edges.points import Points
 
 _TANGENT_ARM = 3  # points
 _ALIGNED = 0.6  # cosine between an edgel and the true curve that it lies on
+_NEAREST = 4  # true points, of which an edgel claims the one that suits it best
+_LEAST_LENGTH = 4.0  # px added to the shorter curve's, whose root weighs a link
 _RIVAL_SHARE = 0.7  # of the best claim on a true point, that a second edgel needs to share it
 _END_POINTS = 20  # that decide which true curve an end is on
 _DETOUR, _SLACK = 1.7, 8.0  # the true curve may be so many times a link's gap, and so many px more
@@ -85,7 +87,7 @@ def lay_over(points: Points, curves: Sequence[TrueCurve], tolerance: float) -> O
     tangent[:] = xy[np.minimum(index + _TANGENT_ARM, stop - 1)] - xy[np.maximum(index - _TANGENT_ARM, first)]
     tangent /= np.hypot(*tangent.T)[:, None] + 1e-9
 
-    distance, nearest = KDTree(xy[visible]).query(points.xy, k=4, distance_upper_bound=tolerance)
+    distance, nearest = KDTree(xy[visible]).query(points.xy, k=_NEAREST, distance_upper_bound=tolerance)
     near = np.flatnonzero(np.isfinite(distance[:, 0]))
     distance, nearest = distance[near], visible[np.minimum(nearest[near], len(visible) - 1)]
     cosine = np.einsum("nkd,nd->nk", tangent[nearest], points.tangent[near])
@@ -161,7 +163,9 @@ def link_targets(example: Example, proposal: Proposal) -> Targets:
         judged += (place[a] >= 0) | (place[b] >= 0)
     unseen = _UNSEEN_WEIGHT * (len(example.opinions) - judged)
     right, judged = right + unseen * _plain_continuation(proposal, gap) * example.incomplete, judged + unseen
-    weights = example.weight * judged / len(example.opinions) * np.sqrt(shorter + 4) * (unknown == 0)
+    weights = (
+        example.weight * judged / len(example.opinions) * np.sqrt(shorter + _LEAST_LENGTH) * (unknown == 0)
+    )
     return Targets((right / judged).astype(np.float32)[:, None], weights)
 
 

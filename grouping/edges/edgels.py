@@ -52,13 +52,6 @@ class Edgels:
             theta[theta == np.pi] = 0  # a tiny negative angle rounds up to π
         vars(self).update(xy=xy, theta=theta, strength=strength)
 
-    @staticmethod
-    def unchecked(xy: Floats, theta: Floats, strength: Floats) -> "Edgels":
-        """Edgels that hold these very arrays, which must be just as the constructor would leave them."""
-        edgels = object.__new__(Edgels)
-        vars(edgels).update(xy=xy, theta=theta, strength=strength)
-        return edgels
-
     def __len__(self) -> int:
         return len(self.theta)
 
@@ -71,6 +64,13 @@ class Edgels:
 
     def to_dict(self) -> dict[str, Any]:
         return {"xy": self.xy.tolist(), "theta": self.theta.tolist(), "strength": self.strength.tolist()}
+
+
+def unchecked_edgels(xy: Floats, theta: Floats, strength: Floats) -> Edgels:
+    """Edgels that hold these very arrays, which must be just as the constructor would leave them."""
+    edgels = object.__new__(Edgels)
+    vars(edgels).update(xy=xy, theta=theta, strength=strength)
+    return edgels
 
 
 def _finite(values: Any, name: str) -> Floats:

@@ -19,7 +19,7 @@ from grouping._vectors import (
     store,
     where,
 )
-from grouping.edges.edgels import Edgels
+from grouping.edges.edgels import Edgels, unchecked_edgels
 
 Colour = tuple[Real, Real, Real]
 
@@ -52,7 +52,7 @@ class Points(NamedTuple):
         theta = np.empty(in_lanes(len(self.xy)))
         _fill_theta(self.tangent, theta)
         xy = enlarged(self.xy, scale).astype(np.float64, copy=False)
-        return Edgels.unchecked(xy, theta[: len(xy)], self.strength.astype(np.float64))
+        return unchecked_edgels(xy, theta[: len(xy)], self.strength.astype(np.float64))
 
 
 def enlarged(xy: Floats, scale: float) -> Floats:
