@@ -16,6 +16,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,6 +28,22 @@ _CONFIG_LOCK = threading.Lock()
 
 # Lets sums be reordered and fused, which vector code needs, while NaN and infinity keep their meaning.
 _VECTOR_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """Skip a pass over each function that the module's passes repeat: a tenth of the compile time."""
+        module.data_layout = self._codegen._data_layout
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": _Compiler}
 
 
 def kernel(function: Function) -> Function:
@@ -55,8 +73,7 @@ def subroutine(function: Function) -> Function:
 
     A call from Python runs the plain function.
     """
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "forceinline": True}
-    return cast(Function, register_jitable(**options)(function))
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
@@ -68,7 +85,7 @@ def inlined(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    compiled = numba.njit(function, nogil=True, **_OPTIONS, **options)
     root = _cache_root()
     if root is not None and not numba.config.DISABLE_JIT:
         with _CONFIG_LOCK:
