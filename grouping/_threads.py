@@ -13,11 +13,15 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-_this_thread = threading.local()
+class _ThreadState(threading.local):
+    alone = False
+
+
+_this_thread = _ThreadState()
 
 
 def thread_count() -> int:
-    return 1 if getattr(_this_thread, "alone", False) else max(1, cv2.getNumThreads())
+    return 1 if _this_thread.alone else max(1, cv2.getNumThreads())
 
 
 def work_alone() -> None:
@@ -30,8 +34,7 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> li
 
     How work is cut into items must not change the result, or must not depend on `thread_count`.
     """
-    helpers = min(thread_count(), len(items)) - 1
-    if helpers < 1:
+    if len(items) < 2 or (helpers := min(thread_count(), len(items)) - 1) < 1:
         return [function(item) for item in items]
     results: dict[int, Result] = {}
     waiting = iter(list(enumerate(items)))

@@ -8,7 +8,8 @@ import numpy as np
 from grouping._picture import Picture, as_picture
 from grouping._typing import Bytes
 from grouping.matching.field import gradient_of
-from grouping.matching.looks import Look, outline_length
+from grouping.matching.ink import outline_length
+from grouping.matching.looks import Look
 from grouping.matching.scene import Plane, plane_of
 from grouping.matching.swatches import border_of
 
@@ -47,15 +48,15 @@ def looks_of(picture: Picture, mask: Bytes | None) -> list[Look]:
 def spare_looks(look: Look) -> list[Look]:
     """Looks for a ground as bright as the template's ink, on which the usual one shows nothing."""
     picture, spares = look.picture, []
-    if not look.plain or look.plane != Plane.GREY:
+    if look.ink is None or look.plane != Plane.GREY:
         return []
     if picture.alpha is not None and picture.pixels.ndim == 3:
         ink = np.unravel_index(picture.alpha.argmax(), picture.shape)
         departures = abs(picture.pixels[ink].astype(int) - int(picture.grey()[ink]))
         if departures.max() >= _VIVID:
             spares.append(Look(picture, look.known, Plane(departures.argmax()), picture.grey()))
-    if look.thickness >= _THICK:
-        inside = cv2.erode(look.ink, _RIM)
+    if look.ink.thickness >= _THICK:
+        inside = cv2.erode(look.ink.mask, _RIM)
         if cv2.mean(cv2.morphologyEx(picture.grey(), cv2.MORPH_GRADIENT, None), inside)[0] < _FLAT:
             spares.append(Look(picture, look.known, Plane.ROUGHNESS, cv2.blur(255 - inside, (3, 3))))
     return spares
@@ -77,7 +78,7 @@ def _inner_edges(picture: Picture, inside: Bytes) -> float:
     strength = gradient_of(picture.grey()) >> 8
     core = cv2.erode(inside, None, iterations=2) > inside.max() // 2
     length = np.count_nonzero(strength[core] > _MARKED) / 2  # an edge is two pixels thick
-    return float(length / max(outline_length(inside), 1))
+    return float(length / max(outline_length(np.ascontiguousarray(inside), int(inside.max()) // 2), 1))
 
 
 def _translucent_share(alpha: Bytes) -> float:

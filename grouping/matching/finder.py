@@ -28,7 +28,7 @@ from grouping.matching.template import Template
 
 _BAND_DRAWS = 16384  # cells searched by one swarm; fixed, so that results do not depend on threads
 _FEW = 4  # matches; when more are wanted, a glance seldom finds them all
-_SPARE_SCORE = 0.66  # that a spare look needs: it gives chance a second try
+_SPARE_SCORE = 0.6  # that a spare look needs: it gives chance a second try
 _PROMISING = 0.4  # the rough score from which a pose may well prove certain
 _LEAST_ROWS = 8  # of cells in a band
 

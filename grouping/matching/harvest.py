@@ -1,5 +1,6 @@
 """The poses that a swarm kept, refined where they were found and thinned to those worth a closer look."""
 
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +18,14 @@ from grouping.matching.marks import Marks
 from grouping.matching.plan import Task
 from grouping.matching.pose import MIXED, Limits, Pose
 
+WORTH_A_LOOK = 0.2  # the least rough score that a closer look has been seen to redeem
 KEPT = layout(
     **dict.fromkeys(Pose._fields, np.float64),
     group=np.int32,
     agreeing=np.int32,  # edgels, by which it is ranked
 )
 
-_SETTLED = len(Pose._fields) + 2  # columns of a settled pose: its own, its score and its share
+_SCORE = len(Pose._fields)  # the column after a settled pose; its share is the last
 _PATIENCE = 24  # poses settled in vain, in a row, before the rest are left
 _CONVINCING = 0.45  # a score that is not in vain
 _SAME_POSE = 1.5  # px between settled poses; twice that between a harvested and a settled one
@@ -43,11 +45,14 @@ class Rough(NamedTuple):
 
 
 def settle(field: Field, task: Task, kept: Records) -> list[Rough]:
+    """Those that are worth a look, or else the best."""
     if len(kept) == 0:
         return []
-    settled = np.empty((len(kept), _SETTLED))
+    settled = np.empty((len(kept), _SCORE + 2))
     count = _settle(field, task.entries, task.limits, task.mixed, kept, settled)
-    return [Rough(score, share, task.level, Pose(*pose)) for *pose, score, share in settled[:count].tolist()]
+    rows = settled[:count].tolist()
+    worthy = [row for row in rows if row[_SCORE] >= WORTH_A_LOOK] or [max(rows, key=itemgetter(_SCORE))]
+    return [Rough(score, share, task.level, Pose(*pose)) for *pose, score, share in worthy]
 
 
 @borrowing_kernel

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
-import numpy as np
 
-from grouping._jit import borrowing_kernel
 from grouping._picture import Picture
-from grouping._records import layout, local
 from grouping._typing import Bytes
 from grouping.matching.drawing import SURROUND, Drawing, make_drawing
 from grouping.matching.index import QUARTERS, UNDIVIDED, Index, make_index
+from grouping.matching.ink import border_tones, find_ink
 from grouping.matching.markings import Markings, find_markings, is_drawn
 from grouping.matching.pose import ITSELF, REVERSED, Pose
 from grouping.matching.pyramid import Pyramid
@@ -25,10 +23,8 @@ _ENOUGH_EDGELS = 40  # in a view; with fewer, the template's detail needs a fine
 _SUSPECT_SIDE, _CHECK_SIDE = 18, 56  # px, at least, of the views in which symmetry is suspected and checked
 _SOLID = 5  # px; across thinner ink, an edge of the other polarity is just the far side
 _PLAIN = 24  # grey levels within which three quarters of a plain border lie
-_INK = 0.2  # of the greatest contrast with a plain ground
 _ROOM = 1.2, 4  # the factor and the px by which a template is usually larger than its ink
 _SAME_SIZE = 0.02  # how far a scale may be from 1 by error alone
-_TONES = layout(histogram=(np.int32, 256))
 
 
 class Look:
@@ -55,19 +51,8 @@ class Look:
         self._indexes: dict[tuple[tuple[int, ...], bool], Index] = {}
         self.ground, spread = border_tones(pixels)
         self.plain = spread <= _PLAIN
+        self.ink = find_ink(pixels, self.ground) if self.plain else None
         self.extent = self._measure_extent()
-
-    @cached_property
-    def ink(self) -> Bytes:
-        """255 where the picture stands out from its ground."""
-        pixels = self._pixels.halved(0)
-        contrast = cv2.absdiff(pixels, np.full_like(pixels, self.ground))
-        return cv2.threshold(contrast, _INK * contrast.max(), 255, cv2.THRESH_BINARY)[1]
-
-    @cached_property
-    def thickness(self) -> float:
-        """The mean width in px of the ink on a plain ground; 0 on any other."""
-        return 2 * cv2.countNonZero(self.ink) / max(outline_length(self.ink), 1) if self.plain else 0.0
 
     @cached_property
     def is_drawn(self) -> bool:
@@ -88,7 +73,7 @@ class Look:
 
     def is_solid(self, scale: float) -> bool:
         """Whether it is a thick shape on a plain ground, which clutter may outline in either polarity."""
-        return self.plane != Plane.ROUGHNESS and self.thickness * scale >= _SOLID
+        return self.ink is not None and self.plane != Plane.ROUGHNESS and self.ink.thickness * scale >= _SOLID
 
     def level_for(self, scale: float, side: float) -> int:
         """The level at which a copy is from one to two times `side`, or finer if its detail needs that."""
@@ -147,28 +132,10 @@ class Look:
         sides: Sequence[float] = self.picture.shape[::-1]
         if self.known is not None:
             sides = cv2.boundingRect(self.known)[2:]
-        elif self.plain:
-            inked = (_ROOM[0] * side + _ROOM[1] for side in cv2.boundingRect(self.ink)[2:])
+        elif self.ink:
+            inked = (_ROOM[0] * side + _ROOM[1] for side in self.ink.size)
             sides = tuple(map(min, sides, inked))
         return math.sqrt(max(sides[0] * sides[1], 1))
-
-
-@borrowing_kernel
-def border_tones(pixels: Bytes) -> tuple[int, int]:
-    """The median tone of a picture's border, and the range of its middle three quarters."""
-    histogram, (height, width) = local(_TONES).histogram, pixels.shape
-    for x in range(width):
-        histogram[pixels[0, x]] += 1
-        histogram[pixels[height - 1, x]] += 1
-    for y in range(height):
-        histogram[pixels[y, 0]] += 1
-        histogram[pixels[y, width - 1]] += 1
-    count, darker, median, spread = 2 * (width + height), 0, 0, 0
-    for tone in range(256):
-        darker += histogram[tone]
-        median += darker <= count // 2
-        spread += count // 8 < darker < count - count // 8
-    return median, spread
 
 
 def zoom_of(size: int) -> float:
@@ -179,9 +146,3 @@ def zoom_of(size: int) -> float:
 def size_at(scale: float, level: int) -> int:
     """Which view a template at this scale resembles at a level of the image's pyramid."""
     return round(SIZES_PER_OCTAVE * (math.log2(scale) - level))
-
-
-def outline_length(inside: Bytes) -> int:
-    """The length in px of a mask's boundary, away from the frame."""
-    solid = (inside > inside.max() // 2).view(np.uint8)
-    return int(np.count_nonzero(solid - cv2.erode(solid, None)))

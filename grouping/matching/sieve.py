@@ -9,15 +9,14 @@ from grouping._typing import Bools, Floats
 from grouping.matching.candidates import Candidate, examine, read_closely
 from grouping.matching.claims import Claims
 from grouping.matching.evidence import ENOUGH, Reading
-from grouping.matching.harvest import Rough
+from grouping.matching.harvest import WORTH_A_LOOK, Rough
 from grouping.matching.looks import Look, size_at
 from grouping.matching.lost import lost_edgels
 from grouping.matching.pose import Limits, Pose
 from grouping.matching.scene import Scene
 
 _PATIENCE = 4  # poses examined in vain, in a row, before the rest of a harvest is left; more in a crowd
-_WORTH_A_LOOK = 0.2  # the least rough score that a closer look has been seen to redeem
-_WORTH_A_LOOK_IF_PLAIN = 0.28  # clutter agrees more with a bare outline
+_WORTH_A_LOOK_IF_PLAIN = 0.28  # rough score; clutter agrees more with a bare outline
 _NEAR_EQUAL = 0.8  # of a match's rough share, from which another pose may yet prove better
 _SAME_POSE = 2.0  # px of the search's level
 _FLAWLESS = 0.9  # a score that no other pose on the same edges is likely to beat
@@ -62,7 +61,7 @@ class Sieve:
 
     def add(self, harvest: list[Rough]) -> None:
         goal, in_vain = self._goal, 0
-        least = _WORTH_A_LOOK_IF_PLAIN if self._look.plain else _WORTH_A_LOOK
+        least = _WORTH_A_LOOK_IF_PLAIN if self._look.plain else WORTH_A_LOOK
         for rough in harvest:
             if in_vain >= _PATIENCE + self._found // 2 or (self._candidates and rough.score < least):
                 break

@@ -14,7 +14,7 @@ from grouping.matching.correlation import correlate
 from grouping.matching.evidence import take_reading
 from grouping.matching.field import FAINTEST, TOLERANCE, agrees, gradient_of
 from grouping.matching.index import ENTRIES, QUARTERS, UNDIVIDED, make_index
-from grouping.matching.looks import border_tones
+from grouping.matching.ink import border_tones, find_ink
 from grouping.matching.pose import MIXED, REVERSED, SAME, Limits, Pose
 from grouping.matching.prior import suggest
 from grouping.matching.pyramid import Pyramid
@@ -79,6 +79,15 @@ def test_border_tones_are_quantiles(pixels):
     tones = np.sort(border_of(pixels)).tolist()
     eighth = len(tones) // 8
     assert border_tones(pixels) == (tones[len(tones) // 2], tones[-1 - eighth] - tones[eighth])
+
+
+@given(small_pictures, st.integers(0, 255))
+def test_ink_is_what_opencv_finds(pixels, ground):
+    contrast = abs(pixels.astype(int) - ground)
+    mask, ink = np.uint8(255 * (contrast > 0.2 * contrast.max())), find_ink(pixels, ground)
+    outline = np.count_nonzero(mask - cv2.erode(mask, None))
+    assert (ink.mask == mask).all() and ink.size == cv2.boundingRect(mask)[2:]
+    assert ink.thickness == pytest.approx(2 * np.count_nonzero(mask) / max(outline, 1))
 
 
 @pytest.mark.parametrize("width", [5, 33, 70])
