@@ -15,7 +15,6 @@ from grouping.matching.plan import (
     FINE_GRAIN,
     GLANCE,
     LAST_RESORT,
-    STARE,
     SWEEP,
     Task,
     task_for_detail,
@@ -82,8 +81,6 @@ class Finder:
         one_size = goal.limits.smallest == goal.limits.largest
         if one_size and not sieve.has_match() and not look.is_solid(goal.limits.largest):
             sieve.add(self._swarms(look, tasks_of(look, goal.limits, FINE_GRAIN)))
-        if one_size and goal.limits.leeway == 0 and not sieve.has_match():  # noise may drown all finer levels
-            sieve.add(self._swarms(look, tasks_of(look, goal.limits, STARE)))
         return sieve.distinct()
 
     def _until_satisfied(self, look: Look, goal: Goal, sieve: Sieve) -> None:

@@ -28,7 +28,6 @@ GLANCE = Round(side=18, draws=10, size_step=2, faintest=0.6, quartered=False, mi
 SWEEP = Round(side=24, draws=60, size_step=1, faintest=0.4, quartered=False, mixed=True)
 CLOSE_UP = Round(side=48, draws=80, size_step=1, faintest=0.5, quartered=True, mixed=True)
 FINE_GRAIN = Round(side=64, draws=160, size_step=1, faintest=0.45, quartered=True, mixed=False, lenience=1)
-STARE = Round(side=18, draws=80, size_step=1, faintest=0.6, quartered=False, mixed=False, lenience=2)
 LAST_RESORT = Round(side=24, draws=36, size_step=1, faintest=0.6, quartered=False, mixed=False)
 
 
