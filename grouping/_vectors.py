@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from grouping._jit import subroutine
 from grouping._lanes import LANES as LANES
 from grouping._lanes import (
     REALS,
@@ -36,6 +37,7 @@ Lanes = Any  # exists only inside kernels
 Real = Any  # a float, or lanes of them
 
 
+@subroutine
 def in_lanes(count: int) -> int:
     """The room that so many items take in whole sets of lanes."""
     return -(-count // LANES) * LANES

@@ -49,9 +49,8 @@ def set_up_process(notice_token: Any = None) -> None:
     global _notice_token
     _notice_token = notice_token or _notice_token
     gc.set_threshold(200_000)  # loading numba would set off hundreds of collections that free nothing
-    bytes(
-        _KEPT_BYTES
-    )  # once glibc has freed so large a block, it stops returning each picture's to the system
+    # Once glibc has freed so large a block, it stops returning each picture's memory to the system.
+    bytes(_KEPT_BYTES)
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # silent
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and our matrices are tiny

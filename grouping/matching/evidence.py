@@ -12,7 +12,7 @@ import numpy as np
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._records import Record, Records, layout, local
 from grouping._typing import Floats
-from grouping._vectors import LANES, add_at, filled, load, store, total
+from grouping._vectors import LANES, add_at, filled, in_lanes, load, store, total
 from grouping.matching.correlation import correlate
 from grouping.matching.field import Field
 from grouping.matching.fit import LIKE, fit_pose, nearest_edges
@@ -87,7 +87,7 @@ def take_reading(
     """
     if most < view.edgels:
         view = View(view.field, view.marks, most, view.length, view.plain, view.masked)
-    agreement, steps = np.empty(view.edgels + -view.edgels % LANES, np.float32), _FIT_STEPS if limits else 0
+    agreement, steps = np.empty(in_lanes(view.edgels), np.float32), _FIT_STEPS if limits else 0
     one_size = limits is not None and limits.smallest == limits.largest
     bar = _BEYOND_CHANCE_AT_ONE_SIZE if one_size and not view.plain else BEYOND_CHANCE
     fitted, verdict = _fit_and_judge(field, view.marks, pose, limits or _UNUSED, steps, bar, agreement)

@@ -8,7 +8,7 @@ import numpy as np
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._records import Records, layout, local
 from grouping._typing import Floats
-from grouping._vectors import LANES
+from grouping._vectors import in_lanes
 from grouping.matching.claims import has_near
 from grouping.matching.evidence import BEYOND_CHANCE, ENOUGH, MIXED_GAIN, WHOLE, judge
 from grouping.matching.field import Field
@@ -100,6 +100,6 @@ def _next_best(kept: Records, last: int) -> int:
 @subroutine
 def _rough_score(field: Field, marks: Marks, group: Group, pose: Pose) -> tuple[float, float]:
     """Score and share. Tones are not checked here, so a pose with little proof must rank low."""
-    agreement = local(_WORK).agreement[: group.end + -group.end % LANES]
+    agreement = local(_WORK).agreement[: in_lanes(group.end)]
     score, proof, share, _, _, _ = judge(field, marks, pose, BEYOND_CHANCE, agreement)
     return min(score, ENOUGH + (1 - ENOUGH) * proof * share), share
