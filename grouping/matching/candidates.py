@@ -64,7 +64,7 @@ def examine(look: Look, rough: Rough, scene: Scene, limits: Limits, crowded: boo
     examiner = _Examiner(look, scene, limits, crowded)
     found = examiner.descend(rough)
     in_part = found.score > _NEARLY and found.reading.share < WHOLE and not found.lookalike
-    if in_part and rough.pose.polarity != MIXED and look.is_solid(rough.pose.scale):
+    if look.plain and in_part and rough.pose.polarity != MIXED and look.is_solid(rough.pose.scale):
         mixed = examiner.read(rough.pose._replace(polarity=MIXED), rough.level)
         if mixed.share > rough.share + MIXED_GAIN:
             return max(found, examiner.descend(rough._replace(pose=mixed.pose)), key=_score)
@@ -99,9 +99,7 @@ class _Examiner(NamedTuple):
 
     def descend(self, rough: Rough) -> Candidate:
         look, limits = self.look, self.limits
-        zooms = {level: rough.pose.scale / 2**level for level in range(rough.level - 1, -1, -1)}
-        sides = {level: look.extent * zoom for level, zoom in zooms.items() if zoom <= _MOST_ENLARGED}
-        judged = [level for level, side in sides.items() if side <= _LARGEST_JUDGED]
+        judged, sharpening = self._finer_levels(rough)
         best, finest, merit = self._judge_clear(rough, judged) or self._judge(rough, judged)
         if merit < _ALMOST:
             return Candidate(look, finest.pose, best, merit)
@@ -113,14 +111,14 @@ class _Examiner(NamedTuple):
             if pure.share > finest.share - MIXED_GAIN / 2:
                 return self.descend(rough._replace(pose=pure.pose))
 
-        turned = self._best_turn(finest)
+        turned = self._best_turn(finest) if look.symmetry.near_turns.size else finest
         if turned is not finest:
             best = max(turned, take_reading(best.field, best.view, turned.pose, None), key=_score)
             merit = turned.score if merit < ENOUGH else (best.score + max(turned.score, ENOUGH)) / 2
         if merit < ENOUGH:
             return Candidate(look, turned.pose, best, merit)
         pose = turned.pose
-        for level in (level for level, side in sides.items() if _LARGEST_JUDGED < side <= _LARGEST_VIEW):
+        for level in sharpening:
             reading = self.read(pose, level, most=_CLEAR_EDGELS)
             if reading.score < _STILL_FITS * best.score:
                 break
@@ -128,9 +126,8 @@ class _Examiner(NamedTuple):
         pose = smallest_turn(pose, look.symmetry, limits)
         if self._differs_in_colour(best):
             return Candidate(look, pose, best, merit, OTHER_COLOUR)
-        differs = self._differs_in_shape(best) or self._differs_in_markings(
-            turned, min(judged, default=rough.level)
-        )
+        level = judged[-1] if judged else rough.level
+        differs = look.plain and (self._differs_in_shape(best) or self._differs_in_markings(turned, level))
         return Candidate(look, pose, best, merit, OTHER_SHAPE if differs else None)
 
     def read(self, pose: Pose, level: int, may_turn: bool = False, most: int = ALL) -> Reading:
@@ -144,6 +141,16 @@ class _Examiner(NamedTuple):
             width, height = width * cos + height * sin, width * sin + height * cos
         field = self.scene.pyramid(self.look.plane).window(level, pose.x, pose.y, width, height)
         return take_reading(field, view, pose, self.limits, most, self.crowded)
+
+    def _finer_levels(self, rough: Rough) -> tuple[list[int], list[int]]:
+        """Those at which a pose is judged, and those that only sharpen it."""
+        judged: list[int] = []
+        sharpening: list[int] = []
+        for level in range(rough.level - 1, -1, -1):
+            zoom = rough.pose.scale / 2**level
+            if zoom <= _MOST_ENLARGED and (side := self.look.extent * zoom) <= _LARGEST_VIEW:
+                (judged if side <= _LARGEST_JUDGED else sharpening).append(level)
+        return judged, sharpening
 
     def _judge_clear(self, rough: Rough, finer_levels: list[int]) -> tuple[Reading, Reading, float] | None:
         """As `_judge`, in one step, if that leaves no doubt."""
@@ -194,7 +201,7 @@ class _Examiner(NamedTuple):
     def _differs_in_shape(self, best: Reading) -> bool:
         """A view too small to show the shape gives way to the next, if the image is sharp enough for it."""
         zoom = best.pose.scale / best.field.step
-        too_small = self.look.plain and self.look.extent * zoom < _SHAPE_SIDE
+        too_small = self.look.extent * zoom < _SHAPE_SIDE
         if too_small and best.field.step > 1 and 2 * zoom <= _MOST_ENLARGED:
             finer = self.read(best.pose, round(math.log2(best.field.step)) - 1)
             best = finer if finer.gain > _SHARP * best.gain else best

@@ -52,10 +52,11 @@ class Finder:
         self._sightings: dict[tuple[int, ...], Sightings] = {}
 
     def find(self, template: Template, goal: Goal) -> list[list[Candidate]]:
-        """Per look, its candidates, accepted or not, one to an object."""
+        """Per look, its candidates, accepted or not, one to an object, best first."""
         found = [self._find_look(look, goal) for look in template.looks]
-        if any(candidate.merit >= ENOUGH for candidate in itertools.chain(*found)):
-            return found
+        for candidates in found:
+            if candidates and candidates[0].merit >= ENOUGH:
+                return found
         usual = template.looks[0]
         for spare in template.spare_looks:
             if candidates := self._find_spare(spare, usual, goal):
@@ -69,10 +70,10 @@ class Finder:
     def _find_look(self, look: Look, goal: Goal) -> list[Candidate]:
         goal = goal.useful_for(look)
         sieve = Sieve(look, self.scene, goal)
-        if goal.max_matches <= _FEW:
-            self._until_satisfied(look, goal, sieve)
-        else:
+        if goal.max_matches > _FEW:
             sieve.add(self._swarms(look, tasks_of(look, goal.limits, SWEEP)))
+        elif self._until_satisfied(look, goal, sieve) and goal.max_matches == 1:
+            return sieve.distinct()
         if lacking := sieve.lacking():
             sieve.add_despite_claims(self._swarms(look, [task_for_detail(*lacking, goal.limits)]))
         if sieve.needs_faint_matches():
@@ -83,7 +84,7 @@ class Finder:
             sieve.add(self._swarms(look, tasks_of(look, goal.limits, FINE_GRAIN)))
         return sieve.distinct()
 
-    def _until_satisfied(self, look: Look, goal: Goal, sieve: Sieve) -> None:
+    def _until_satisfied(self, look: Look, goal: Goal, sieve: Sieve) -> bool:
         """A glance and then a sweep, a level at a time. Doubtful poses wait for the end."""
         doubtful: list[Rough] = []
         for plan in (GLANCE, SWEEP):
@@ -92,9 +93,10 @@ class Finder:
                 promising = [rough for rough in harvest if rough.score >= _PROMISING]
                 sieve.add(promising)
                 if sieve.is_satisfied():
-                    return
+                    return True
                 doubtful += harvest[len(promising) :]
         sieve.add(sorted(doubtful, reverse=True))
+        return False
 
     def _find_spare(self, spare: Look, usual: Look, goal: Goal) -> list[Candidate]:
         """A last resort has to be certain of what it finds."""

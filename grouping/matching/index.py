@@ -61,21 +61,22 @@ class Index(NamedTuple):
 
 def make_index(views: Sequence[View], parts: Sequence[Bytes]) -> Index:
     """One group of entries for each part of each view. A part is a set of patches."""
-    return _index_of([[(view, patches) for patches in parts] for view in views])
+    return _index_of(views, range(len(views)), parts)
 
 
 def index_of_detail(view: View, telling: Bools) -> Index:
     """An index that suggests and tests only the telling edgels, and has the usual ones to settle with."""
     detail = view._replace(marks=subset(view.marks, np.resize(telling.nonzero()[0], ENTRIES)), edgels=ENTRIES)
-    index = _index_of([[(detail, UNDIVIDED[0]), (view, UNDIVIDED[0])]])
+    index = _index_of([detail, view], [0, 0], UNDIVIDED)
     return index._replace(groups=index.groups[:1])
 
 
-def _index_of(parts_of_views: list[list[tuple[View, Bytes]]]) -> Index:
-    marks, groups = np.empty(len(parts_of_views), MARKS), np.empty(sum(map(len, parts_of_views)), _GROUP)
+def _index_of(views: Sequence[View], sources: Sequence[int], parts: Sequence[Bytes]) -> Index:
+    """`sources` say which of the index's marks take each view's entries."""
+    marks, groups = np.empty(len(views), MARKS), np.empty(len(views) * len(parts), _GROUP)
     count, on_edges = 0, 0
-    for number, parts in enumerate(parts_of_views):
-        for view, patches in parts:
+    for view, number in zip(views, sources, strict=True):
+        for patches in parts:
             added = _add_group(view.field, view.marks, view.edgels, patches, marks, number, groups, count)
             if added >= 0:
                 count, on_edges = count + 1, on_edges + added

@@ -23,12 +23,12 @@ _CROSSING = 4  # how much more of the ink's edge a cover may touch where it come
 
 
 def differs_in_shape(look: Look, reading: Reading) -> bool:
-    """Whether ink is missing or added where nothing lies over the match.
+    """Whether a plain look's ink is missing or added where nothing lies over the match.
 
     A cover reaches in from outside, or has tones of its own. What is left is drawn in the template's own
     ink and ground, and so is part of the thing itself.
     """
-    if not look.plain or look.plane == Plane.ROUGHNESS or reading.pose.polarity == MIXED:
+    if look.plane == Plane.ROUGHNESS or reading.pose.polarity == MIXED:
         return False
     drawing = look.drawing(reading.view)
     seen = _seen_as_drawing(drawing, reading)

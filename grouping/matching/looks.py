@@ -94,7 +94,7 @@ class Look:
     def index(self, sizes: tuple[int, ...], quartered: bool) -> Index:
         if (sizes, quartered) not in self._indexes:
             parts = QUARTERS if quartered else UNDIVIDED
-            self._indexes[sizes, quartered] = make_index([self.view(size) for size in sizes], parts)
+            self._indexes[sizes, quartered] = make_index(list(map(self.view, sizes)), parts)
         return self._indexes[sizes, quartered]
 
     def swatches(self, size: int) -> Swatches:

@@ -78,7 +78,7 @@ def those_that_fit(templates: list[Wanted], shape: tuple[int, int], limits: Limi
 
 
 def _fits(size: tuple[int, int], shape: tuple[int, int], limits: Limits) -> bool:
-    width, height = (limits.smallest * side for side in size)
+    width, height = limits.smallest * size[0], limits.smallest * size[1]
     if math.hypot(width, height) <= min(shape):
         return True
     quarter_turns = np.clip(np.arange(-4, 5) * math.pi / 2 - limits.angle, -limits.leeway, limits.leeway)

@@ -41,7 +41,7 @@ def positive_pose(negative: Pose, negation: Turn, symmetry: Symmetry, limits: Li
 def rival_poses(field: Field, view: View, pose: Pose, symmetry: Symmetry, limits: Limits) -> list[Pose]:
     """The near-symmetric turns of a pose that agree best with the image, clear of it and of each other."""
     turns = symmetry.near_turns
-    if len(turns) == 0 or limits.leeway == 0:
+    if limits.leeway == 0:
         return []
     shares = shares_after_turns(field, view, pose, symmetry.pivot, turns, view.edgels)
     own, clearance, taken = shares[0], np.full(len(turns), np.inf), 0.0
