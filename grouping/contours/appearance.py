@@ -8,16 +8,7 @@ import numpy as np
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._runs import add_scaled, gather_run, scatter_run, zeros
 from grouping._typing import Bytes, Floats, Ints
-from grouping._vectors import (
-    LANES,
-    Lanes,
-    batch,
-    filled,
-    gather,
-    greatest,
-    store,
-    where,
-)
+from grouping._vectors import LANES, Lanes, batch, filled, gather, greatest, store, where
 from grouping.contours.fragments import Fragments
 from grouping.contours.network import Features, soft
 from grouping.contours.votes import VOTE_TRAITS, Votes

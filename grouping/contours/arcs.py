@@ -6,9 +6,7 @@ from typing import NamedTuple
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._runs import pair
 from grouping._typing import Floats
-from grouping._vectors import (
-    Real,
-)
+from grouping._vectors import Real
 from grouping.edges.points import norm, offset
 
 TANGENT_LEVER = 4.0  # px; an error in a tangent counts as much as one in position at this distance

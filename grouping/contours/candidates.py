@@ -7,6 +7,7 @@ import numpy as np
 
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._runs import gather_run
+from grouping._sharing import in_chunks
 from grouping._typing import Array, Floats, Ints
 from grouping._vectors import (
     LANES,
@@ -22,7 +23,6 @@ from grouping._vectors import (
     where,
 )
 from grouping.contours.curves import grid_shape
-from grouping.contours.sharing import in_chunks
 from grouping.edges.points import norm
 
 _MOST_PER_ROW = 2048  # ends looked at in a row of cells, so that a heap of edgels takes linear time
@@ -193,9 +193,8 @@ def _propose(
             begin = max(done, _ends_before(grid, lowest + row * grid.columns))
             done = min(lap, _ends_before(grid, highest + 1 + row * grid.columns))
             place, found = begin % count, 0
-            for _ in range(
-                min(done - begin, _MOST_PER_ROW)
-            ):  # most are out of reach, and are sifted out first
+            # Most are out of reach, and are sifted out first.
+            for _ in range(min(done - begin, _MOST_PER_ROW)):
                 j = near[np.uint64(found)] = np.uint64(place)
                 found += as_bits(_within(me, grid.pose[j, 0], grid.pose[j, 1])) > 0
                 place = 0 if place + 1 == count else place + 1

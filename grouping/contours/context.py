@@ -10,16 +10,7 @@ import numpy as np
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._runs import gather_run
 from grouping._typing import Array, Floats, Ints
-from grouping._vectors import (
-    LANES,
-    Lanes,
-    as_bits,
-    batch,
-    filled,
-    gather,
-    store,
-    where,
-)
+from grouping._vectors import LANES, Lanes, as_bits, batch, filled, gather, store, where
 from grouping.contours.links import SHORT_GAP
 from grouping.contours.network import SUMMARY, Features, sigmoid, soft
 from grouping.edges.points import norm

@@ -6,20 +6,12 @@ import numpy as np
 
 from grouping._jit import borrowing_kernel
 from grouping._runs import add_scaled, gather_run, pair, scatter_run, zeros
+from grouping._sharing import in_chunks
 from grouping._typing import Array, Bools, Floats, Ints
-from grouping._vectors import (
-    LANES,
-    Lanes,
-    as_bits,
-    batch,
-    filled,
-    gather,
-    where,
-)
+from grouping._vectors import LANES, Lanes, as_bits, batch, filled, gather, where
 from grouping.contours.appearance import SIDE_SIZE
 from grouping.contours.arcs import GOOD_FIT, TANGENT_LEVER, fit_tip
 from grouping.contours.fragments import Fragments
-from grouping.contours.sharing import in_chunks
 from grouping.edges.points import norm, offset, step_between
 
 _TIP = 4.5  # px over which the last tangent is averaged

@@ -7,14 +7,9 @@ import numpy as np
 
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._runs import gather_run, pair, scatter_run
+from grouping._sharing import in_shares
 from grouping._typing import Bools, Floats, Ints
-from grouping._vectors import (
-    LANES,
-    batch,
-    gather,
-    where,
-)
-from grouping.contours.sharing import in_shares
+from grouping._vectors import LANES, batch, gather, where
 from grouping.edges.points import Points, offset
 
 LONGEST = 14  # points; a longer fragment too often runs on through a junction

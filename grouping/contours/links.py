@@ -8,17 +8,7 @@ import numpy as np
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._runs import add_scaled, gather_run, zeros
 from grouping._typing import Array, Bytes, Floats, Ints
-from grouping._vectors import (
-    LANES,
-    Lanes,
-    batch,
-    filled,
-    gather,
-    in_lanes,
-    load,
-    store,
-    where,
-)
+from grouping._vectors import LANES, Lanes, batch, filled, gather, in_lanes, load, store, where
 from grouping.contours.appearance import (
     FAR,
     NEAR,

@@ -7,19 +7,12 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from grouping._jit import borrowing_kernel
+from grouping._jit import borrowing_kernel, subroutine
 from grouping._lanes import REALS, WHOLE, WHOLES, LanesType, convert
 from grouping._runs import add_scaled, read_run, scatter_run, zeros
+from grouping._sharing import in_chunks
 from grouping._typing import Floats
-from grouping._vectors import (
-    LANES,
-    batch,
-    filled,
-    in_lanes,
-    load,
-    store,
-)
-from grouping.contours.sharing import in_chunks
+from grouping._vectors import LANES, Lanes, batch, filled, in_lanes, load, store
 
 HIDDEN = 48  # units in the first hidden layer; like SUMMARY, a multiple of LANES
 SUMMARY = 16  # units in the last hidden layer, which later networks read as a summary of the inputs
@@ -79,26 +72,34 @@ def judge(network: Network, features: Features) -> Verdict:
 
 @borrowing_kernel
 def _run_network(network: Network, blocks: Floats, units: Floats, first: int, verdict: Verdict) -> None:
-    """`units` is room for the two hidden layers."""
+    """Eight rows at a time, and eight units of each. `units` is room for the two hidden layers.
+
+    A layer has a row of weights for each input, and then its biases.
+    """
     for block in range(len(blocks)):
+        rows = batch(first + block * LANES, len(verdict.logits))
         for depth in range(2):
             layer, inputs, source = (network.second, units, 0) if depth else (network.first, blocks, block)
             for unit in range(0, layer.shape[1], LANES):
                 sums = add_scaled(zeros(LANES), 1.0, read_run(layer, (len(layer) - 1, unit)))
                 for k in range(len(layer) - 1):
                     sums = add_scaled(sums, load(inputs, (source, k)), read_run(layer, (k, unit)))
-                a, b, c, d, e, f, g, h = sums
-                sums = max(a, 0), max(b, 0), max(c, 0), max(d, 0), max(e, 0), max(f, 0), max(g, 0), max(h, 0)
-                store(units, (depth, unit), sums)
+                activities = _rectified(sums)
+                store(units, (depth, unit), activities)
                 if depth:
-                    scatter_run(
-                        verdict.summary, batch(first + block * LANES, len(verdict.summary)), unit, sums
-                    )
+                    scatter_run(verdict.summary, rows, unit, activities)
         for output in range(network.last.shape[1]):
             logit = filled(network.last[SUMMARY, output])
             for k in range(SUMMARY):
                 logit += load(units, (1, k)) * network.last[k, output]
-            scatter_run(verdict.logits, batch(first + block * LANES, len(verdict.logits)), output, (logit,))
+            scatter_run(verdict.logits, rows, output, (logit,))
+
+
+@subroutine
+def _rectified(sums: tuple[Lanes, ...]) -> tuple[Lanes, ...]:
+    """Spelt out, since a kernel cannot build a tuple in a loop."""
+    a, b, c, d, e, f, g, h = sums
+    return max(a, 0), max(b, 0), max(c, 0), max(d, 0), max(e, 0), max(f, 0), max(g, 0), max(h, 0)
 
 
 @intrinsic

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grouping._picture import Picture
+from grouping._sharing import side_by_side
 from grouping._typing import Bools, Bytes, Floats, Ints, Seed
 from grouping.contours.absorbing import absorb
 from grouping.contours.curves import Curves, unroll
@@ -23,7 +24,6 @@ from grouping.contours.passes import (
     taking_part,
 )
 from grouping.contours.result import Contour, Grouping
-from grouping.contours.sharing import side_by_side
 from grouping.contours.sources import Source, edgel_scale, from_edgels, from_picture
 from grouping.contours.topology import cut_by_frame
 from grouping.edges.edgels import Edgels

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from grouping._sharing import side_by_side
 from grouping._typing import Bools, Bytes, Floats, Ints
 from grouping.contours.appearance import Evidence, texture_pyramid
 from grouping.contours.fragments import Floor, Fragments, in_cell_order, split_into_fragments
-from grouping.contours.sharing import side_by_side
 from grouping.contours.votes import cast_votes
 from grouping.edges.edgels import Edgels
 from grouping.edges.lines import find_centres

@@ -9,16 +9,7 @@ import numpy as np
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._runs import add_scaled, gather_run, pair, zeros
 from grouping._typing import Floats, Ints
-from grouping._vectors import (
-    LANES,
-    Lanes,
-    batch,
-    filled,
-    gather,
-    greatest,
-    store,
-    where,
-)
+from grouping._vectors import LANES, Lanes, batch, filled, gather, greatest, store, where
 from grouping.contours.appearance import (
     FAR,
     LEFT,

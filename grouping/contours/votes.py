@@ -7,10 +7,10 @@ import numpy as np
 
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._runs import pair
+from grouping._sharing import in_chunks
 from grouping._typing import Floats, Ints
 from grouping.contours.fragments import Fragments
 from grouping.contours.network import soft
-from grouping.contours.sharing import in_chunks
 from grouping.edges.points import angle_of, offset, turn_between
 from grouping.edges.symmetry import wrap_half_turn
 

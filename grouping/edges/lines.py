@@ -12,7 +12,7 @@ import numpy as np
 
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._runs import gather_run, scatter_run
-from grouping._threads import map_threads
+from grouping._sharing import in_chunks
 from grouping._typing import Bytes, Floats, Ints
 from grouping._vectors import (
     LANES,
@@ -66,11 +66,11 @@ def find_centres(pixels: Bytes, edges: Points) -> Points:
 
     centres = Points.empty(len(edges.xy))  # one for each edge; a strength of 0 says that there is none
 
-    def cross(first: int) -> None:
-        stop, profile = min(first + _CHUNK, len(edges.xy)), np.zeros((_SAMPLES, LANES), np.float32)
+    def cross(first: int, stop: int) -> None:
+        profile = np.zeros((_SAMPLES, LANES), np.float32)
         _cross_strokes(raw, smooth, paper, edges, first, stop, profile, centres)
 
-    map_threads(cross, range(0, len(edges.xy), _CHUNK))
+    in_chunks(len(edges.xy), cross, _CHUNK)
     kept = np.empty(len(centres.xy), np.int64)
     return centres.taken(kept[: _merge_twins(centres, np.zeros((height + 2, width + 2), np.int32), kept)])
 
@@ -163,9 +163,8 @@ def _cross_strokes(
 
         x, y, width = x + (start + end) / 2 * nx, y + (start + end) / 2 * ny, end - start
         contrast = peak
-        for corner in range(
-            4
-        ):  # a thin stroke keeps its profile's area, but takes its height from the raw pixels
+        # A thin stroke keeps its profile's area, but takes its height from the raw pixels.
+        for corner in range(4):
             column = -math.floor(-x) if corner & 1 else math.floor(x)
             row = -math.floor(-y) if corner & 2 else math.floor(y)
             height = min(dot(colours_at(raw, column, row), hue) - base, peak * width)

@@ -9,16 +9,7 @@ import numpy as np
 from grouping._jit import borrowing_kernel, subroutine
 from grouping._runs import gather_run, pair
 from grouping._typing import Array, Bytes, Floats, Point
-from grouping._vectors import (
-    LANES,
-    Lanes,
-    Real,
-    batch,
-    gather,
-    in_lanes,
-    store,
-    where,
-)
+from grouping._vectors import LANES, Lanes, Real, batch, gather, in_lanes, store, where
 from grouping.edges.edgels import Edgels, unchecked_edgels
 
 Colour = tuple[Real, Real, Real]

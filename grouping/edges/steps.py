@@ -13,7 +13,7 @@ from grouping._typing import Bytes, Floats, Ints
 from grouping._vectors import (
     LANES,
     Lanes,
-    as_bits,
+    append,
     batch,
     counting,
     filled,
@@ -47,12 +47,6 @@ _STEP_GAIN = math.sqrt(2 * math.pi * (SMOOTHING**2 + 0.4)) / 2
 _WIDEST_BLUR = 4 * SMOOTHING  # px
 _NO_CHROMA = 128.0  # levels
 _CELL_SAMPLES = ((0, 1), (1, 3), (2, 0), (3, 2))  # px down and along; enough for planes this smooth
-# For each pattern of `as_bits`, the lanes that are true, first in line; and their number.
-_TRUTHS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
-_TRUE_LANES, _TRUE_COUNT = (
-    np.argsort(1 - _TRUTHS, kind="stable").astype(np.int32),
-    _TRUTHS.sum(axis=1, dtype=np.int64),
-)
 
 
 class Steps(NamedTuple):
@@ -163,10 +157,9 @@ def _list_peaks(tensor: _Tensor, width: int, faintest: float, rows: Ints, column
             before = where(in_row, load(size, (y, x - 1)), load(size, (y - 1, x)))
             after = where(in_row, load(size, (y, x + 1)), load(size, (y + 1, x)))
             inside = x + counting() < _RIM + width
-            peaks = as_bits(inside & (here > faintest) & (here > before) & (here >= after))
+            peaks = inside & (here > faintest) & (here > before) & (here >= after)
             store(rows, count, y)
-            store(columns, count, x + load(_TRUE_LANES, (peaks, 0)))
-            count += _TRUE_COUNT[peaks]
+            count = append(columns, count, x + counting(), peaks)
     return count
 
 

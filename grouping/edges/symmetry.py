@@ -11,9 +11,7 @@ import numpy as np
 
 from grouping._jit import kernel, subroutine
 from grouping._typing import Floats
-from grouping._vectors import (
-    Real,
-)
+from grouping._vectors import Real
 from grouping.edges.edgels import Edgels
 
 

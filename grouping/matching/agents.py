@@ -55,7 +55,9 @@ class Problem(NamedTuple):
 @cache
 def swarm_maker(diffusion: str, faintest: float) -> Callable[[], Records]:
     """Makes a `Swarm` as one record, with all else that a search changes."""
-    backgrounds = np.minimum(np.arange(0, 1, _BACKGROUND_STEP), _MOST_BACKGROUND * faintest).tolist()
+    backgrounds = np.minimum(
+        np.arange(0, 1 + _BACKGROUND_STEP, _BACKGROUND_STEP), _MOST_BACKGROUND * faintest
+    ).tolist()
     tests = {background: choose_test(faintest, background, TEST_SIZE) for background in set(backgrounds)}
     return copier(
         **new_swarm(AGENTS, STREAK + 1, 0, cap=_FAMILY, diffusion=diffusion)._asdict(),
@@ -73,10 +75,9 @@ def swarm_maker(diffusion: str, faintest: float) -> Callable[[], Records]:
 
 
 @borrowing_kernel
-def iterate(problem: Problem, swarms: Records, iterations: int) -> int:
-    """Do at most so many iterations, and return how many poses have been harvested in all."""
+def iterate(problem: Problem, swarms: Records, iterations: int) -> None:
+    """Do at most so many iterations."""
     run(problem, swarms[0], iterations, _draw, _jitter, _test, _harvest)
-    return int(swarms[0].harvested)
 
 
 @subroutine
@@ -136,7 +137,7 @@ def _background(first_tests: Ints) -> float:
     agreeing, tested = 0, 1
     for passed in first_tests:
         agreeing, tested = agreeing + max(passed, 0), tested + TEST_SIZE * (passed >= 0)
-    return min(agreeing / tested, _MOST_BACKGROUND)
+    return agreeing / tested
 
 
 @borrowing_kernel

@@ -64,7 +64,7 @@ def examine(look: Look, rough: Rough, scene: Scene, limits: Limits, crowded: boo
     examiner = _Examiner(look, scene, limits, crowded)
     found = examiner.descend(rough)
     in_part = found.score > _NEARLY and found.reading.share < WHOLE and not found.lookalike
-    if look.plain and in_part and rough.pose.polarity != MIXED and look.is_solid(rough.pose.scale):
+    if in_part and rough.pose.polarity != MIXED and look.is_solid(rough.pose.scale):
         mixed = examiner.read(rough.pose._replace(polarity=MIXED), rough.level)
         if mixed.share > rough.share + MIXED_GAIN:
             return max(found, examiner.descend(rough._replace(pose=mixed.pose)), key=_score)

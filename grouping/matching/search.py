@@ -32,7 +32,7 @@ class Search:
         self.problem = Problem(
             field, sightings, suggestions, task.entries, task.limits, bits, bins, kept, band.start * CELL
         )
-        self.task, self._swarms, self._harvested = task, swarm_maker(diffusion, task.faintest)(), 0
+        self.task, self._swarms = task, swarm_maker(diffusion, task.faintest)()
         self._swarms["stream"] = seed
 
     @property
@@ -51,15 +51,15 @@ class Search:
 
     def advance(self) -> bool:
         """Do one iteration, and say whether there are more."""
-        self._harvested = iterate(self.problem, self._swarms, 1)
+        iterate(self.problem, self._swarms, 1)
         return bool(self.swarm["idle"] <= HARVEST_STREAK)
 
     def finish(self) -> None:
-        self._harvested = iterate(self.problem, self._swarms, sys.maxsize)
+        iterate(self.problem, self._swarms, sys.maxsize)
 
     def harvest(self) -> list[Rough]:
         """The poses that kept passing, settled."""
-        return settle(self.problem.field, self.task, self.problem.kept[: self._harvested])
+        return settle(self.problem.field, self.task, self.problem.kept[: self.swarm["harvested"]])
 
     def agents(self) -> tuple[list[Pose], Bools, Bools]:
         """Per agent with a pose: the pose, whether it passed its test, and whether that was its first."""

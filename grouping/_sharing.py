@@ -14,10 +14,7 @@ _FEWEST_SHARED = 1 << 15  # points; work on fewer is done before another thread 
 
 
 def in_chunks(count: int, work: Work, size: int = _CHUNK) -> None:
-    if count > size:
-        map_threads(lambda first: work(first, min(first + size, count)), range(0, count, size))
-    elif count:
-        work(0, count)
+    map_threads(lambda first: work(first, min(first + size, count)), range(0, count, size))
 
 
 def in_shares(points: int, work: Work) -> None:
