@@ -4,12 +4,12 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from grouping._options import as_count
 from grouping._threads import thread_count, work_alone
@@ -39,14 +39,6 @@ class Outcome:
             return value.to_dict() if hasattr(value, "to_dict") else value
 
         return {"path": str(self.path), "result": plain(self.result), "error": self.error}
-
-
-class _Sent(NamedTuple):
-    """A file's call, handed to an executor."""
-
-    file: Path
-    call: Callable[[], Outcome]
-    future: Future[Outcome]
 
 
 def run_batch(
@@ -94,26 +86,28 @@ def run_batch(
     return iter(with_progress(outcomes(), len(files), "file", progress))
 
 
-def outcomes_in_order(
-    task: Task, files: Sequence[Path], executor: Executor | None, jobs: int
-) -> Iterator[Outcome]:
-    """Run the task for each file, on the executor or else right here."""
+def outcomes_in_order(task: Task, files: Sequence[Path], executor: Executor, jobs: int) -> Iterator[Outcome]:
+    """Run the task for each file on the executor."""
     folder = Path.cwd()  # a worker elsewhere has its own
-    calls = ((file, partial(attempt, partial(task, file, folder), file, folder)) for file in files)
-    if executor is None:
-        yield from (call() for _, call in calls)
-        return
-    waiting: deque[_Sent] = deque()
+    waiting: deque[tuple[Path, Future[Outcome]]] = deque()
     try:
-        for file, call in calls:
-            waiting.append(_Sent(file, call, _submit(executor, call)))
+        for file in files:
+            waiting.append((file, _submit(executor, partial(run_task, task, folder, file))))
             if len(waiting) >= TASKS_PER_JOB * jobs:
-                yield _collect_first(waiting, executor)
+                yield _collect(*waiting.popleft())
         while waiting:
-            yield _collect_first(waiting, executor)
+            yield _collect(*waiting.popleft())
     finally:
-        for sent in waiting:
-            sent.future.cancel()
+        for _, future in waiting:
+            future.cancel()
+
+
+def run_task(task: Task, folder: Path, file: Path) -> Outcome:
+    return attempt(partial(task, file, folder), file, folder)
+
+
+def worker_died(file: Path) -> Outcome:
+    return _failure(file, "a worker process died; the system may have run out of memory")
 
 
 def attempt(call: Callable[[], Any], file: Path, folder: Path = Path()) -> Outcome:
@@ -151,19 +145,13 @@ def _submit(executor: Executor, call: Callable[[], Outcome]) -> Future[Outcome]:
         return failed
 
 
-def _collect_first(waiting: deque[_Sent], executor: Executor) -> Outcome:
-    """A worker that dies takes all waiting files with it. Each then gets a second try, alone."""
+def _collect(file: Path, future: Future[Outcome]) -> Outcome:
     try:
-        if isinstance(waiting[0].future.exception(), BrokenExecutor):
-            wait([sent.future for sent in waiting])
-            waiting[0] = waiting[0]._replace(future=_submit(executor, waiting[0].call))
-        outcome = waiting[0].future.result()
+        return future.result()
     except BrokenExecutor:
-        outcome = _failure(waiting[0].file, "a worker process died; the system may have run out of memory")
+        return worker_died(file)
     except Exception as error:  # the task could not be sent, or its result could not be sent back
-        outcome = _failure(waiting[0].file, describe(error))
-    waiting.popleft()
-    return outcome
+        return _failure(file, describe(error))
 
 
 def _failure(file: Path, cause: str) -> Outcome:

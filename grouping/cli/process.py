@@ -14,24 +14,28 @@ from functools import cache
 from typing import Any, NoReturn
 
 from grouping.errors import describe
+from grouping.io.drafts import remove_drafts
 
 DONE, NOTHING_FOUND, FAILED = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 _KEPT_BYTES = 30 * 2**20  # just under the most that glibc adapts to
+_CLEAR_LINE = b"\r\x1b[K"  # of its progress bar
 _CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f]")
 _notice_token: Any = threading.Lock()  # whoever takes it says that we are compiling
+_last_steps: list[Callable[[], None]] = [remove_drafts]  # of a command that is interrupted
 
 
 def run_command(name: str, main: Callable[[Sequence[str]], int]) -> NoReturn:
     """Run `main` and exit. Every failure becomes one line."""
     set_up_process()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in ENDING_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as Ctrl-C is for a script's background job
+            signal.signal(number, _end_at_once)
     try:
         status = main(sys.argv[1:])
         sys.stdout.flush()
-    except KeyboardInterrupt:
-        status = INTERRUPTED
     except BrokenPipeError:
         status = PIPE_CLOSED
     except Exception as error:
@@ -43,6 +47,34 @@ def run_command(name: str, main: Callable[[Sequence[str]], int]) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
     gc.freeze()  # spares a last walk over numba's million objects
     sys.exit(status)
+
+
+def _end_at_once(*_: object) -> NoReturn:
+    """Raising `KeyboardInterrupt` would not do: the compiler's callbacks swallow it, and the run goes on."""
+    try:
+        ignore_ending_signals()
+        for step in _last_steps:
+            step()
+        if os.isatty(2):
+            os.write(2, _CLEAR_LINE)
+    finally:
+        os._exit(INTERRUPTED)
+
+
+def ignore_ending_signals() -> None:
+    for number in ENDING_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+@contextmanager
+def ending_with(step: Callable[[], None]) -> Iterator[None]:
+    """Take this step when the block ends, even by a signal."""
+    _last_steps.append(step)
+    try:
+        yield
+    finally:
+        step()
+        _last_steps.remove(step)
 
 
 def set_up_process(notice_token: Any = None) -> None:

@@ -1,13 +1,13 @@
 """Whole files in and out, with errors that name the file."""
 
 import os
-import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from grouping._typing import FilePath
 from grouping.errors import GroupingError, InputError, OutputError
+from grouping.io.drafts import draft_beside
 
 
 def as_path(path: object) -> Path:
@@ -30,18 +30,15 @@ def reading(path: FilePath) -> Iterator[None]:
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a hidden name to write to. It becomes `path` if the block ends well, and is removed if not."""
     target = Path(os.path.realpath(as_path(path)))
-    draft = target.with_name(f".{secrets.token_hex(8)}.part{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        draft.replace(target)
+        with draft_beside(target) as draft:
+            yield draft
+            draft.replace(target)
     except OSError as error:
         if isinstance(error, GroupingError | BrokenPipeError):
             raise
         raise OutputError(f"{path}: cannot write: {(error.strerror or str(error)).lower()}") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def write_bytes(path: FilePath, content: bytes) -> None:

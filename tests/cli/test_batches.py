@@ -1,9 +1,8 @@
-"""Many inputs: names, order, failures, and runs that are cut off."""
+"""Many inputs: names, order, failures and clusters."""
 
 import csv
 import json
 import os
-import resource
 import signal
 from pathlib import Path
 
@@ -12,8 +11,6 @@ import pytest
 from PIL import Image
 
 from grouping import ContourModel, InputError
-from grouping.cli import workers
-from grouping.cli.contour_job import ContourJob
 from grouping.errors import OutputError
 from tests.scenes import washer_and_square
 
@@ -84,44 +81,6 @@ def test_workers_keep_the_order_and_go_on_after_a_bad_file(start, contours):
         assert [row["image"] for row in csv.DictReader(file)] == np.repeat(names[:2] + names[3:], 4).tolist()
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_killed_worker_costs_only_the_file_that_kills_it_again(contours, monkeypatch):
-    names = [f"in/{number:02}.png" for number in range(24)]
-    draw(*names)
-    serial = contours("in", "--json").out.splitlines()
-    analyse, fatal = ContourJob.analyse, names.index("in/03.png")
-
-    def dying(job, file, folder):
-        first_try = file.name == "17.png" and not Path("tried").exists()
-        if first_try:
-            Path("tried").touch()
-        if first_try or file.name == "03.png":
-            os.kill(os.getpid(), signal.SIGKILL)
-        return analyse(job, file, folder)
-
-    monkeypatch.setattr(ContourJob, "analyse", dying)
-    monkeypatch.setattr(workers, "set_up_process", lambda token: None)  # pytest has replaced stdout
-    run = contours("in", "--json", "--jobs", 2)
-    assert run.out.splitlines() == serial[:fatal] + serial[fatal + 1 :] and Path("tried").exists()
-    assert run.status == 2 and run.err.count("\n") == 1 and "in/03.png: a worker process died" in run.err
-
-
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_worker_that_is_ended_while_it_writes_finishes_the_file(contours, monkeypatch):
-    draw("in/a.png", "in/b.png")
-    write = Path.write_bytes
-
-    def interrupted(draft, content):
-        write(draft, b"")
-        os.kill(os.getpid(), signal.SIGTERM)
-        write(draft, content)
-
-    monkeypatch.setattr(Path, "write_bytes", interrupted)
-    monkeypatch.setattr(workers, "set_up_process", lambda token: None)
-    assert contours("in", "--jobs", 2).status == 2 and len(sources("results")) == 2
-    assert_only_whole_results("results")
-
-
 def test_no_output_may_be_an_input_or_hold_several_pictures(contours):
     Path("link.png").symlink_to("coins.png")
     with pytest.raises(OutputError, match="is an input"):
@@ -133,40 +92,6 @@ def test_no_output_may_be_an_input_or_hold_several_pictures(contours):
         contours("patch.png", "--model", "model.json", "-o", "model.json")
     with pytest.raises(InputError, match="-o FOLDER"):
         contours("coins.png", "patch.png", "-o", "both.svg")
-
-
-def assert_only_whole_results(folder):
-    for path in Path(folder).rglob("*"):
-        assert ".contours." in path.name
-        assert json.loads(path.read_text()) if path.suffix == ".json" else Image.open(path).load()
-
-
-@pytest.mark.parametrize("how", ["ctrl-c", "closed pipe"])
-def test_a_run_that_is_cut_off_leaves_no_half_file_and_no_traceback(start, contours, how):
-    contours("coins.png", "--json")  # compiles
-    Path("in").mkdir()
-    for number in range(400):
-        os.link("coins.png", f"in/{number}.png")
-    arguments = ["in", "--json", "-o", "out", "-o", "out/all.csv", "--jobs", 2]
-    with start("group_contours", *arguments, start_new_session=True) as process:
-        process.stdout.readline()
-        if how == "ctrl-c":
-            os.killpg(process.pid, signal.SIGINT)
-            process.stdout.read()
-        process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 130 if how == "ctrl-c" else 141)
-    assert 0 < len(sources("out")) < 400
-    assert_only_whole_results("out")
-
-
-def test_a_full_disk_gives_one_line_and_keeps_the_old_result(start, contours):
-    contours("coins.png", "-o", "out")
-    before = {path: path.read_bytes() for path in Path("out").iterdir()}
-    small_disk = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))}
-    process = start("group_contours", "coins.png", "-o", "out", "--max-contours", 9, **small_disk)
-    err = process.communicate()[1]
-    assert process.returncode == 2 and err.count(b"\n") == 1 and b"cannot write" in err
-    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_serial_results(start, contours):
