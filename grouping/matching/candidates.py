@@ -10,7 +10,7 @@ from grouping.matching.harvest import Rough
 from grouping.matching.lookalikes import differs_in_shape
 from grouping.matching.looks import Look, size_at
 from grouping.matching.lost import lost_share
-from grouping.matching.markings import differs_in_markings
+from grouping.matching.markings import score_markings
 from grouping.matching.pose import MIXED, REVERSED, SAME, Limits, Pose
 from grouping.matching.rivals import positive_pose, rival_poses, smallest_turn
 from grouping.matching.scene import Scene
@@ -35,6 +35,7 @@ _MOST_ENLARGED = 1.5  # a view enlarged further holds nothing new
 _FEWEST_EDGELS = 40  # in a view that is to overrule a larger one
 _SHAPE_SIDE = 48  # px; a smaller view may not show how a shape differs
 _LIGHTING = 0.07  # share of the edges by which lighting can favour the wrong one of two like turns
+_LESS_ALIKE = 0.2  # in score
 _LOOKALIKE = 0.9 * ENOUGH  # times its merit, so that it never has enough
 
 
@@ -44,10 +45,11 @@ class Candidate(NamedTuple):
     reading: Reading  # at the level where it scored best
     merit: float  # its score, if it is no look-alike
     lookalike: str | None = None  # how it differs
+    ceiling: float = 1.0  # on its score, if its print is only roughly alike
 
     @property
     def score(self) -> float:
-        return self.merit * (_LOOKALIKE if self.lookalike else 1)
+        return self.merit * _LOOKALIKE if self.lookalike else min(self.merit, self.ceiling)
 
     @property
     def is_certain(self) -> bool:
@@ -81,6 +83,15 @@ def sharpened(candidate: Candidate, usual: Look, scene: Scene, limits: Limits) -
     examiner, pose = _Examiner(usual, scene, limits), candidate.pose._replace(polarity=MIXED)
     level = usual.level_for(pose.scale, _LARGEST_JUDGED / 2)
     return candidate._replace(pose=examiner.read(examiner.read(pose, level + 1).pose, level).pose)
+
+
+def beside_the_best(candidates: list[Candidate]) -> list[Candidate]:
+    """One screen draws a word alike each time, so print that is far less alike than the best is another word."""
+    least = max((candidate.score for candidate in candidates), default=0.0) - _LESS_ALIKE
+    return [
+        each._replace(lookalike=OTHER_SHAPE) if ENOUGH <= each.ceiling < least else each
+        for each in candidates
+    ]
 
 
 def read_closely(candidate: Candidate, scene: Scene) -> Reading:
@@ -126,9 +137,12 @@ class _Examiner(NamedTuple):
         pose = smallest_turn(pose, look.symmetry, limits)
         if self._differs_in_colour(best):
             return Candidate(look, pose, best, merit, OTHER_COLOUR)
-        level = judged[-1] if judged else rough.level
-        differs = look.plain and (self._differs_in_shape(best) or self._differs_in_markings(turned, level))
-        return Candidate(look, pose, best, merit, OTHER_SHAPE if differs else None)
+        if look.plain and self._differs_in_shape(best):
+            return Candidate(look, pose, best, merit, OTHER_SHAPE)
+        ceiling = (
+            self._score_markings(turned, judged[-1] if judged else rough.level) if look.is_drawn else 1.0
+        )
+        return Candidate(look, pose, best, merit, OTHER_SHAPE if ceiling < ENOUGH else None, ceiling)
 
     def read(self, pose: Pose, level: int, may_turn: bool = False, most: int = ALL) -> Reading:
         """Refine and judge a pose against the image around it at one level."""
@@ -207,13 +221,11 @@ class _Examiner(NamedTuple):
             best = finer if finer.gain > _SHARP * best.gain else best
         return differs_in_shape(self.look, best)
 
-    def _differs_in_markings(self, finest: Reading, level: int) -> bool:
-        if not self.look.is_drawn:
-            return False
+    def _score_markings(self, finest: Reading, level: int) -> float:
         if finest.field.step > 2**level:  # other markings may have fitted badly
             finest = self.read(finest.pose, level)
         markings = partial(self.look.markings, finest.view, finest.pose.scale)
-        return differs_in_markings(self.look.drawing(finest.view), markings, finest)
+        return score_markings(self.look.drawing(finest.view), markings, finest)
 
 
 def _is_certain(score: float, reading: Reading) -> bool:

@@ -57,7 +57,10 @@ def _vote(
         if saturation > _COLOURED:
             likeness = (hue * seen_hue.conjugate()).real
             is_negative = may_be_negative and likeness < _NEGATIVE_HUE
-            wrong = not is_negative and (likeness < _SAME_HUE or seen_saturation < _FADED * saturation)
+            is_faded = seen_saturation < _FADED * min(
+                saturation, _colour(swatches.spread[index], pedestal)[1]
+            )
+            wrong = not is_negative and (likeness < _SAME_HUE or is_faded)
             vote = swatches.weight[index] * saturation**2
         else:
             wrong = saturation < _COLOURED / 2 and seen_saturation > 2 * _COLOURED

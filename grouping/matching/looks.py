@@ -11,7 +11,7 @@ from grouping._typing import Bytes
 from grouping.matching.drawing import SURROUND, Drawing, make_drawing
 from grouping.matching.index import QUARTERS, UNDIVIDED, Index, make_index
 from grouping.matching.ink import border_tones, find_ink
-from grouping.matching.markings import Markings, find_markings, is_drawn
+from grouping.matching.markings import SAME_SIZE, Markings, find_markings, is_drawn
 from grouping.matching.pose import ITSELF, REVERSED, Pose
 from grouping.matching.pyramid import Pyramid
 from grouping.matching.scene import Plane
@@ -24,7 +24,6 @@ _SUSPECT_SIDE, _CHECK_SIDE = 18, 56  # px, at least, of the views in which symme
 _SOLID = 5  # px; across thinner ink, an edge of the other polarity is just the far side
 _PLAIN = 24  # grey levels within which three quarters of a plain border lie
 _ROOM = 1.2, 4  # the factor and the px by which a template is usually larger than its ink
-_SAME_SIZE = 0.02  # how far a scale may be from 1 by error alone
 
 
 class Look:
@@ -111,7 +110,7 @@ class Look:
 
     def markings(self, view: View, scale: float) -> Markings | None:
         is_shrunk = view.field.step > 1  # and so smooth already
-        key = view.field.step, abs(scale - 1) > _SAME_SIZE and not is_shrunk
+        key = view.field.step, abs(scale - 1) > SAME_SIZE and not is_shrunk
         if key not in self._markings:
             self._markings[key] = find_markings(self.drawing(view), zoomed=key[1])
         return self._markings[key]

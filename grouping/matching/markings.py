@@ -12,7 +12,10 @@ import numpy as np
 
 from grouping._typing import Array, Bools, Floats
 from grouping.matching.drawing import SAME_TONE, Drawing, sample
-from grouping.matching.evidence import Reading
+from grouping.matching.evidence import ENOUGH, Reading
+from grouping.matching.lettering import Lettering, Piece, compare_pieces, find_lettering
+
+SAME_SIZE = 0.02  # how far a scale may be from 1 by error alone
 
 _FLAT_SHARE = 0.45  # of a drawing's pixels equal the next, as a photo's noisy ones do not
 _SMOOTHING, _SMOOTHING_IF_ZOOMED = 0.4, 0.8  # px; at another size, print is laid out anew
@@ -22,6 +25,12 @@ _UNLIKE, _ALIKE = 0.3, 0.8  # likeness in a window: of other markings, and of a 
 _ALL_THERE = 0.92  # of the edges; in a photo, that many leave no room for other markings
 _INTACT = 0.02  # of an outline may be unlike
 _DIFFERENT = 0.12  # unlike pixels over those of the markings; zoom and another renderer give fewer
+_SAME_GROUND = 0.1  # of the ink's contrast; a button's face may be only a little darker than the page
+# Per mean correlation of print, its score. One word keeps about 0.9 at any zoom; two seldom reach 0.74.
+_PRINT_SCORES = (0.0, 0.74, 0.95), (0.0, ENOUGH, 1.0)
+_SAME_PIECE = 0.87  # the correlation of one piece, where the others may be covered
+_CONVINCING = 0.7  # a score that a frame seldom gets from another one's corner
+_SHOWN = 0.4  # of a piece's energy; a cover leaves less
 
 
 class Markings(NamedTuple):
@@ -32,6 +41,7 @@ class Markings(NamedTuple):
     inside: Bools  # pixels whose window is clear of the outer ground
     outline: Bools  # busy pixels that are not inside
     marked: Bools  # and those that are
+    lettering: Lettering
 
 
 def is_drawn(pixels: Array) -> bool:
@@ -40,35 +50,58 @@ def is_drawn(pixels: Array) -> bool:
 
 def find_markings(drawing: Drawing, zoomed: bool) -> Markings | None:
     """None unless the drawing is whole, and its outline encloses some."""
-    regions = cv2.connectedComponents((abs(drawing.tones) < SAME_TONE).view(np.uint8), connectivity=4)[1]
+    regions = cv2.connectedComponents((abs(drawing.tones) < _SAME_GROUND).view(np.uint8), connectivity=4)[1]
     inside = cv2.dilate((regions == regions[0, 0]).view(np.uint8), np.ones(_WINDOW, np.uint8)) == 0
     smoothing = _SMOOTHING_IF_ZOOMED if zoomed else _SMOOTHING
     tones, mean, variance = _in_windows(drawing.tones, smoothing)
     outline, marked = (variance > _BUSY) & ~inside, (variance > _BUSY) & inside
     if drawing.known.all() and outline.any() and marked.any():
-        return Markings(smoothing, tones, mean, variance, inside, outline, marked)
+        return Markings(
+            smoothing, tones, mean, variance, inside, outline, marked, find_lettering(drawing.tones, inside)
+        )
     return None
 
 
-def differs_in_markings(drawing: Drawing, markings: Callable[[], Markings | None], reading: Reading) -> bool:
+def score_markings(drawing: Drawing, markings: Callable[[], Markings | None], reading: Reading) -> float:
+    """The highest score that the markings allow: less than `ENOUGH` if they are other ones."""
     seen = sample(drawing, reading)
-    on_screen = is_drawn(np.rint(seen))
-    if (reading.share > _ALL_THERE and not on_screen) or np.isnan(seen).any() or not (own := markings()):
-        return False
+    on_screen, outside = is_drawn(np.rint(seen)), np.isnan(seen)
+    if not (on_screen or (reading.share <= _ALL_THERE and not outside.any())) or not (own := markings()):
+        return 1.0
+    if outside.any():
+        seen[outside] = np.median(seen[~outside])
     tones, mean, variance = _in_windows(seen, own.smoothing)
     covariance = cv2.blur(own.tones * tones, _WINDOW) - own.mean * mean
     gain = covariance[own.outline].sum() / own.variance[own.outline].sum()
     if gain == 0:
-        return False
+        return 1.0
     likeness = (2 * covariance / gain + _BUSY) / (own.variance + variance / gain**2 + _BUSY)
     if _share(likeness < _ALIKE, ~own.inside) > _INTACT and not on_screen:
-        return False  # in a photo, blur or clutter that shows through a hole may be the cause
-    unlike = likeness < _UNLIKE
-    if _share(unlike, own.outline) > _INTACT:
-        return False  # something reaches in
-    if np.count_nonzero(unlike & own.inside) < _DIFFERENT * np.count_nonzero(own.marked):
-        return False
-    return not _is_covered(own, seen / gain - np.mean((mean / gain - own.mean)[own.outline]))
+        return 1.0  # in a photo, blur or clutter that shows through a hole may be the cause
+    unlike, score = likeness < _UNLIKE, 1.0
+    intact = _share(unlike, own.outline) <= _INTACT and not outside[own.inside].any()  # nothing reaches in
+    compared = (
+        own.inside & ~own.marked if on_screen and abs(reading.pose.scale - 1) > SAME_SIZE else own.inside
+    )
+    if intact and np.count_nonzero(unlike & compared) >= _DIFFERENT * np.count_nonzero(own.marked):
+        score = 0.0
+    elif on_screen and (likeness[own.marked] < _ALIKE).any():
+        pieces = compare_pieces(own.lettering, seen / gain)
+        score = _score_whole(pieces) if intact else _score_covered(pieces, reading)
+    is_covered = score < 1 and _is_covered(own, seen / gain - np.mean((mean / gain - own.mean)[own.outline]))
+    return 1.0 if is_covered else score
+
+
+def _score_whole(pieces: list[Piece]) -> float:
+    correlation = np.average([piece.correlation for piece in pieces], weights=[piece.own for piece in pieces])
+    return float(np.interp(correlation, *_PRINT_SCORES))
+
+
+def _score_covered(pieces: list[Piece], reading: Reading) -> float:
+    """Some of the print must be alike; or else some must be hidden, and the outline convincing."""
+    is_hidden = any(piece.seen < _SHOWN * piece.own for piece in pieces)
+    is_alike = any(piece.correlation >= _SAME_PIECE for piece in pieces)
+    return float(is_alike or (is_hidden and reading.score >= _CONVINCING))
 
 
 def _share(chosen: Bools, among: Bools) -> float:

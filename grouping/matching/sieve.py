@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from grouping._typing import Bools, Floats
-from grouping.matching.candidates import Candidate, examine, read_closely
+from grouping.matching.candidates import Candidate, beside_the_best, examine, read_closely
 from grouping.matching.claims import Claims
 from grouping.matching.evidence import ENOUGH, Reading
 from grouping.matching.harvest import WORTH_A_LOOK, Rough
@@ -124,7 +124,7 @@ class Sieve:
                 kept.append(candidate)
                 if candidate.merit >= min(ENOUGH, self._goal.min_score):
                     claims.add(candidate.pose)
-        return kept
+        return beside_the_best(kept)
 
     def _is_repeat(self, rough: Rough) -> bool:
         if self._settled.has_near(rough.pose, self._look.extent / 2, _SAME_POSE * 2**rough.level):

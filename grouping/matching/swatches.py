@@ -11,6 +11,7 @@ from grouping._typing import Bytes, Floats
 from grouping.matching.marks import PATCHES
 
 _GRID = 32  # swatches a side, about
+_COLOUR_BLUR = (3, 3)  # px; compression keeps colour at half the resolution
 
 
 class Swatches(NamedTuple):
@@ -18,6 +19,7 @@ class Swatches(NamedTuple):
     y: Floats
     patch: Bytes
     colour: Bytes  # (swatches, 3)
+    spread: Bytes  # the colour as JPEG or video may leave it, shared with the pixels around
     weight: Floats  # sums to 1
 
 
@@ -33,6 +35,7 @@ def make_swatches(picture: Picture, known: Bytes | None, plain: bool, zoom: floa
         pixels = cv2.blur(pixels, (round(1 / zoom) | 1,) * 2)
     rows, columns = np.mgrid[stride // 2 : height : stride, stride // 2 : width : stride].reshape(2, -1)
     colour, weight = pixels[rows, columns], np.ones(len(rows))
+    spread = cv2.blur(pixels, _COLOUR_BLUR)[rows, columns]
     if picture.alpha is not None:
         weight = (picture.alpha[rows, columns] / 255) ** 4  # at the rim, the ground shows through
     elif plain:
@@ -41,5 +44,10 @@ def make_swatches(picture: Picture, known: Bytes | None, plain: bool, zoom: floa
         weight = weight * known[rows, columns]
     patch = (rows * PATCHES // height * PATCHES + columns * PATCHES // width).astype(np.uint8)
     return Swatches(
-        columns - (width - 1) / 2, rows - (height - 1) / 2, patch, colour, weight / (weight.sum() or 1)
+        columns - (width - 1) / 2,
+        rows - (height - 1) / 2,
+        patch,
+        colour,
+        spread,
+        weight / (weight.sum() or 1),
     )
