@@ -73,7 +73,8 @@ def _polar(dx: Lanes, dy: Lanes) -> Lanes:
     angle = TURN / 8 + 0.5 + ratio * (39.7 - 7.8 * square)
     angle = where(dx < 0, HALF_TURN + 1 - angle, angle)
     angle = where(dy < 0, TURN + 1 - angle, angle)
-    return int(STRENGTH_GAIN / 4 * math.sqrt(length) + 0.5) << 8 | int(angle) & 255
+    strength = min(int(STRENGTH_GAIN / 4 * math.sqrt(length) + 0.5), 255)  # a crisp diagonal may give 257
+    return strength << 8 | int(angle) & 255
 
 
 @subroutine

@@ -10,6 +10,8 @@ from grouping._typing import Bools, Floats
 
 _FINE, _COARSE = 0.6, 1.5  # px of smoothing; between them lie strokes, but not the blot that any word makes
 _STROKE = 0.25  # of the strongest detail
+_FAINTEST = 0.06  # of the ink's contrast; the outline itself leaves less detail this far inside it
+_WIDE, _DENSE = 1.2, 0.3  # a word has this width over its height, and strokes in this share of its box
 _PIECE = 12  # px wide, about
 _SLACK = 2  # px that a piece may move
 _STEPS = 2  # to a px
@@ -27,11 +29,16 @@ class Lettering(NamedTuple):
     pieces: list[tuple[slice, slice]]  # rows and columns of the strokes
 
 
-def find_lettering(tones: Floats, inside: Bools) -> Lettering:
+def find_lettering(tones: Floats, inside: Bools) -> Lettering | None:
+    """None for anything but print, such as a few holes. Pieces that fall between words are left out."""
     strokes = _strokes(tones, inside)
-    left, top, width, height = cv2.boundingRect((abs(strokes) > _STROKE * abs(strokes).max()).view(np.uint8))
+    is_stroke = abs(strokes) > max(_FAINTEST, _STROKE * abs(strokes).max())
+    left, top, width, height = cv2.boundingRect(is_stroke.view(np.uint8))
+    if width <= _WIDE * height or np.count_nonzero(is_stroke) < _DENSE * width * height:
+        return None
     cuts = np.linspace(left, left + width, max(1, round(width / (_STEPS * _PIECE))) + 1).astype(int)
-    return Lettering(strokes, inside, [np.s_[top : top + height, start:end] for start, end in pairwise(cuts)])
+    pieces = [np.s_[top : top + height, start:end] for start, end in pairwise(cuts)]
+    return Lettering(strokes, inside, [piece for piece in pieces if is_stroke[piece].any()])
 
 
 def compare_pieces(own: Lettering, seen: Floats) -> list[Piece]:

@@ -41,7 +41,7 @@ class Markings(NamedTuple):
     inside: Bools  # pixels whose window is clear of the outer ground
     outline: Bools  # busy pixels that are not inside
     marked: Bools  # and those that are
-    lettering: Lettering
+    lettering: Lettering | None
 
 
 def is_drawn(pixels: Array) -> bool:
@@ -55,21 +55,22 @@ def find_markings(drawing: Drawing, zoomed: bool) -> Markings | None:
     smoothing = _SMOOTHING_IF_ZOOMED if zoomed else _SMOOTHING
     tones, mean, variance = _in_windows(drawing.tones, smoothing)
     outline, marked = (variance > _BUSY) & ~inside, (variance > _BUSY) & inside
-    if drawing.known.all() and outline.any() and marked.any():
-        return Markings(
-            smoothing, tones, mean, variance, inside, outline, marked, find_lettering(drawing.tones, inside)
-        )
-    return None
+    if not (drawing.known.all() and outline.any() and marked.any()):
+        return None
+    lettering = find_lettering(drawing.tones, inside)
+    return Markings(smoothing, tones, mean, variance, inside, outline, marked, lettering)
 
 
 def score_markings(drawing: Drawing, markings: Callable[[], Markings | None], reading: Reading) -> float:
     """The highest score that the markings allow: less than `ENOUGH` if they are other ones."""
     seen = sample(drawing, reading)
     on_screen, outside = is_drawn(np.rint(seen)), np.isnan(seen)
-    if not (on_screen or (reading.share <= _ALL_THERE and not outside.any())) or not (own := markings()):
+    if not on_screen and (reading.share > _ALL_THERE or outside.any()):
+        return 1.0
+    if not (own := markings()) or outside[own.marked].any():
         return 1.0
     if outside.any():
-        seen[outside] = np.median(seen[~outside])
+        seen[outside] = np.median(seen[~outside])  # like a cover
     tones, mean, variance = _in_windows(seen, own.smoothing)
     covariance = cv2.blur(own.tones * tones, _WINDOW) - own.mean * mean
     gain = covariance[own.outline].sum() / own.variance[own.outline].sum()
@@ -78,23 +79,23 @@ def score_markings(drawing: Drawing, markings: Callable[[], Markings | None], re
     likeness = (2 * covariance / gain + _BUSY) / (own.variance + variance / gain**2 + _BUSY)
     if _share(likeness < _ALIKE, ~own.inside) > _INTACT and not on_screen:
         return 1.0  # in a photo, blur or clutter that shows through a hole may be the cause
-    unlike, score = likeness < _UNLIKE, 1.0
-    intact = _share(unlike, own.outline) <= _INTACT and not outside[own.inside].any()  # nothing reaches in
-    compared = (
-        own.inside & ~own.marked if on_screen and abs(reading.pose.scale - 1) > SAME_SIZE else own.inside
-    )
-    if intact and np.count_nonzero(unlike & compared) >= _DIFFERENT * np.count_nonzero(own.marked):
-        score = 0.0
-    elif on_screen and (likeness[own.marked] < _ALIKE).any():
+    unlike = likeness < _UNLIKE
+    intact = _share(unlike, own.outline) <= _INTACT  # or else something may reach in
+    if on_screen and own.lettering and likeness[own.marked].min() < _ALIKE:
         pieces = compare_pieces(own.lettering, seen / gain)
-        score = _score_whole(pieces) if intact else _score_covered(pieces, reading)
+        score = _score_whole(own, pieces, unlike, reading) if intact else _score_covered(pieces, reading)
+    else:
+        score = float(not (intact and _are_many(unlike & own.inside, own)))
     is_covered = score < 1 and _is_covered(own, seen / gain - np.mean((mean / gain - own.mean)[own.outline]))
     return 1.0 if is_covered else score
 
 
-def _score_whole(pieces: list[Piece]) -> float:
+def _score_whole(own: Markings, pieces: list[Piece], unlike: Bools, reading: Reading) -> float:
+    """Print may differ in place if it has only moved, or is at another zoom. None may be added."""
     correlation = np.average([piece.correlation for piece in pieces], weights=[piece.own for piece in pieces])
-    return float(np.interp(correlation, *_PRINT_SCORES))
+    score = float(np.interp(correlation, *_PRINT_SCORES))
+    is_laid_anew = score == 1 or abs(reading.pose.scale - 1) > SAME_SIZE
+    return 0.0 if _are_many(unlike & own.inside & ~(own.marked & is_laid_anew), own) else score
 
 
 def _score_covered(pieces: list[Piece], reading: Reading) -> float:
@@ -102,6 +103,10 @@ def _score_covered(pieces: list[Piece], reading: Reading) -> float:
     is_hidden = any(piece.seen < _SHOWN * piece.own for piece in pieces)
     is_alike = any(piece.correlation >= _SAME_PIECE for piece in pieces)
     return float(is_alike or (is_hidden and reading.score >= _CONVINCING))
+
+
+def _are_many(pixels: Bools, own: Markings) -> bool:
+    return bool(np.count_nonzero(pixels) >= _DIFFERENT * np.count_nonzero(own.marked))
 
 
 def _share(chosen: Bools, among: Bools) -> float:
