@@ -86,7 +86,7 @@ def sharpened(candidate: Candidate, usual: Look, scene: Scene, limits: Limits) -
 
 
 def beside_the_best(candidates: list[Candidate]) -> list[Candidate]:
-    """One screen draws a word alike each time, so print that is far less alike than the best is another word."""
+    """A screen draws a word alike each time, so print far less alike than the best is another word."""
     least = max((candidate.score for candidate in candidates), default=0.0) - _LESS_ALIKE
     return [
         each._replace(lookalike=OTHER_SHAPE) if ENOUGH <= each.ceiling < least else each

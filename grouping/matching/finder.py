@@ -20,6 +20,7 @@ from grouping.matching.plan import (
     task_for_detail,
     tasks_of,
 )
+from grouping.matching.pose import REVERSED
 from grouping.matching.scene import Plane, Scene
 from grouping.matching.search import Search
 from grouping.matching.sieve import Goal, Sieve
@@ -108,7 +109,8 @@ class Finder:
         sieve.add([rough for rough in harvest if rough.score >= _PROMISING])
         found = [candidate for candidate in sieve.distinct() if candidate.merit >= _SPARE_SCORE]
         if spare.plane == Plane.ROUGHNESS:
-            return [sharpened(candidate, usual, self.scene, goal.limits) for candidate in found]
+            smooth = (each for each in found if each.pose.polarity != REVERSED)  # or it is rough inside
+            return [sharpened(candidate, usual, self.scene, goal.limits) for candidate in smooth]
         return found
 
     def run(self, search: Search, job: Job) -> None:

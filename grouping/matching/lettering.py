@@ -12,6 +12,7 @@ _FINE, _COARSE = 0.6, 1.5  # px of smoothing; between them lie strokes, but not 
 _STROKE = 0.25  # of the strongest detail
 _FAINTEST = 0.06  # of the ink's contrast; the outline itself leaves less detail this far inside it
 _WIDE, _DENSE = 1.2, 0.3  # a word has this width over its height, and strokes in this share of its box
+_FRAME = 2  # px further in, to be clear of a thin frame's own detail
 _PIECE = 12  # px wide, about
 _SLACK = 2  # px that a piece may move
 _STEPS = 2  # to a px
@@ -31,6 +32,7 @@ class Lettering(NamedTuple):
 
 def find_lettering(tones: Floats, inside: Bools) -> Lettering | None:
     """None for anything but print, such as a few holes. Pieces that fall between words are left out."""
+    inside = cv2.erode(inside.view(np.uint8), None, iterations=_FRAME).view(bool)
     strokes = _strokes(tones, inside)
     is_stroke = abs(strokes) > max(_FAINTEST, _STROKE * abs(strokes).max())
     left, top, width, height = cv2.boundingRect(is_stroke.view(np.uint8))

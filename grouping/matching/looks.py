@@ -23,6 +23,7 @@ _ENOUGH_EDGELS = 40  # in a view; with fewer, the template's detail needs a fine
 _SUSPECT_SIDE, _CHECK_SIDE = 18, 56  # px, at least, of the views in which symmetry is suspected and checked
 _SOLID = 5  # px; across thinner ink, an edge of the other polarity is just the far side
 _PLAIN = 24  # grey levels within which three quarters of a plain border lie
+_FEW_LINES = 14  # a rectangle has about 10, with its rounded corners; a disc has 16
 _ROOM = 1.2, 4  # the factor and the px by which a template is usually larger than its ink
 
 
@@ -57,6 +58,14 @@ class Look:
     def is_drawn(self) -> bool:
         """Whether it is artwork on a plain ground, and not a photo."""
         return self.plain and self.plane != Plane.ROUGHNESS and is_drawn(self._pixels.halved(0))
+
+    @cached_property
+    def is_bare_polygon(self) -> bool:
+        """Whether it is a few straight edges on a plain ground. The worths on one line square up to 1."""
+        if not self.plain:
+            return False
+        worth = self.view(self.size_for(_SUSPECT_SIDE)).of_marks("worth")
+        return bool(worth @ worth < _FEW_LINES)
 
     @cached_property
     def symmetry(self) -> Symmetry:

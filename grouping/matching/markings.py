@@ -26,11 +26,10 @@ _ALL_THERE = 0.92  # of the edges; in a photo, that many leave no room for other
 _INTACT = 0.02  # of an outline may be unlike
 _DIFFERENT = 0.12  # unlike pixels over those of the markings; zoom and another renderer give fewer
 _SAME_GROUND = 0.1  # of the ink's contrast; a button's face may be only a little darker than the page
-# Per mean correlation of print, its score. One word keeps about 0.9 at any zoom; two seldom reach 0.74.
-_PRINT_SCORES = (0.0, 0.74, 0.95), (0.0, ENOUGH, 1.0)
-_SAME_PIECE = 0.87  # the correlation of one piece, where the others may be covered
+# The mean correlation of print that is just a match, which two words seldom reach, and of a flawless copy.
+_SAME_WORD, _SAME_WORD_IF_ZOOMED = (0.86, 0.97), (0.74, 0.95)
 _CONVINCING = 0.7  # a score that a frame seldom gets from another one's corner
-_SHOWN = 0.4  # of a piece's energy; a cover leaves less
+_SHOWN = 3  # the factor within which a piece in view keeps its energy, given the outline's contrast
 
 
 class Markings(NamedTuple):
@@ -80,29 +79,32 @@ def score_markings(drawing: Drawing, markings: Callable[[], Markings | None], re
     if _share(likeness < _ALIKE, ~own.inside) > _INTACT and not on_screen:
         return 1.0  # in a photo, blur or clutter that shows through a hole may be the cause
     unlike = likeness < _UNLIKE
-    intact = _share(unlike, own.outline) <= _INTACT  # or else something may reach in
-    if on_screen and own.lettering and likeness[own.marked].min() < _ALIKE:
-        pieces = compare_pieces(own.lettering, seen / gain)
-        score = _score_whole(own, pieces, unlike, reading) if intact else _score_covered(pieces, reading)
-    else:
-        score = float(not (intact and _are_many(unlike & own.inside, own)))
-    is_covered = score < 1 and _is_covered(own, seen / gain - np.mean((mean / gain - own.mean)[own.outline]))
-    return 1.0 if is_covered else score
 
+    def is_covered() -> bool:
+        reaches_in = _share(unlike, own.outline) > _INTACT
+        return reaches_in or _has_foreign_patch(
+            own, seen / gain - np.mean((mean / gain - own.mean)[own.outline])
+        )
 
-def _score_whole(own: Markings, pieces: list[Piece], unlike: Bools, reading: Reading) -> float:
-    """Print may differ in place if it has only moved, or is at another zoom. None may be added."""
-    correlation = np.average([piece.correlation for piece in pieces], weights=[piece.own for piece in pieces])
-    score = float(np.interp(correlation, *_PRINT_SCORES))
-    is_laid_anew = score == 1 or abs(reading.pose.scale - 1) > SAME_SIZE
-    return 0.0 if _are_many(unlike & own.inside & ~(own.marked & is_laid_anew), own) else score
+    if not (on_screen and own.lettering and likeness[own.marked].min() < _ALIKE):
+        return float(not _are_many(unlike & own.inside, own) or is_covered())
+    pieces = compare_pieces(own.lettering, seen / gain)
+    if is_covered():
+        return _score_covered(pieces, reading)
+    is_added_to = _are_many(unlike & own.inside & ~own.marked, own)
+    return 0.0 if is_added_to else _score_print(pieces, reading)
 
 
 def _score_covered(pieces: list[Piece], reading: Reading) -> float:
-    """Some of the print must be alike; or else some must be hidden, and the outline convincing."""
-    is_hidden = any(piece.seen < _SHOWN * piece.own for piece in pieces)
-    is_alike = any(piece.correlation >= _SAME_PIECE for piece in pieces)
-    return float(is_alike or (is_hidden and reading.score >= _CONVINCING))
+    """The cover's edge may spoil one piece. With none in view, the outline has to be convincing."""
+    shown = sorted(piece for piece in pieces if 1 / _SHOWN < piece.seen / piece.own < _SHOWN)
+    return _score_print(shown[1:] or shown, reading) if shown else float(reading.score >= _CONVINCING)
+
+
+def _score_print(pieces: list[Piece], reading: Reading) -> float:
+    correlation = np.average([piece.correlation for piece in pieces], weights=[piece.own for piece in pieces])
+    least, flawless = _SAME_WORD_IF_ZOOMED if abs(reading.pose.scale - 1) > SAME_SIZE else _SAME_WORD
+    return float(np.interp(correlation, (0, least, flawless), (0, ENOUGH, 1)))
 
 
 def _are_many(pixels: Bools, own: Markings) -> bool:
@@ -113,7 +115,7 @@ def _share(chosen: Bools, among: Bools) -> float:
     return float(np.count_nonzero(chosen & among) / np.count_nonzero(among))
 
 
-def _is_covered(own: Markings, seen: Floats) -> bool:
+def _has_foreign_patch(own: Markings, seen: Floats) -> bool:
     """Whether a whole window is of tones other than the drawing's ground, ink and fill."""
     foreign = (
         np.minimum.reduce([abs(seen - tone) for tone in (0, 1, np.median(own.tones[own.inside]))]) > SAME_TONE

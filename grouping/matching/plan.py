@@ -57,12 +57,16 @@ def task_for_detail(reading: Reading, telling: Bools, limits: Limits) -> Task:
 
 def tasks_of(look: Look, limits: Limits, plan: Round) -> Iterator[Task]:
     """A task for each level, from the one that holds the template's own size outwards."""
-    sizes: dict[int, tuple[int, ...]] = {}
-    for size in _sizes_between(limits.smallest, limits.largest, plan.size_step):
+    every = _sizes_between(limits.smallest, limits.largest, plan.size_step)
+    # A corner fits at every size, so one size would win all the draws if they shared a swarm.
+    apart = len(every) > 1 and not plan.quartered and look.is_bare_polygon
+    sizes: dict[tuple[int, int], tuple[int, ...]] = {}
+    for size in every:
         level = look.level_for(zoom_of(size), plan.side)
-        sizes[level] = (*sizes.get(level, ()), size - SIZES_PER_OCTAVE * level)
+        swarm = level, size * apart
+        sizes[swarm] = (*sizes.get(swarm, ()), size - SIZES_PER_OCTAVE * level)
     mixed = plan.mixed and look.is_solid(limits.largest)
-    for level, at_level in sizes.items():
+    for (level, _), at_level in sizes.items():
         # A quarter of a bare outline says too little.
         entries = look.index(tuple(sorted(at_level)), plan.quartered and not mixed)
         if plan.lenience:

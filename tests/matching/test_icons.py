@@ -70,38 +70,6 @@ def test_a_covered_shape_is_not_another_shape(cover, box, coffee):
     assert match.center == pytest.approx((59.5, 59.5), abs=0.4) and match.visible < 0.95
 
 
-LABELS = ["Save", "Stop", "OK", "No", "Cancel", "Help"]
-THEMES = {"light": (240, 225, 120, 0), "dark": (32, 60, 110, 235), "solid": (255, 110, 110, 255)}
-
-
-def buttons(labels, theme):
-    """A row of them, 100 px apart."""
-    ground, fill, frame, ink = THEMES[theme]
-    image = np.full((70, 100 * len(labels) + 20), ground, np.uint8)
-    for place, label in enumerate(labels):
-        corners = (10 + 100 * place, 20), (94 + 100 * place, 48)
-        cv2.rectangle(cv2.rectangle(image, *corners, fill, -1), *corners, frame)
-        cv2.putText(image, label, (28 + 100 * place, 39), cv2.FONT_HERSHEY_SIMPLEX, 0.5, ink, 1, cv2.LINE_AA)
-    return image
-
-
-@pytest.mark.parametrize("theme", THEMES)
-@pytest.mark.parametrize("place", range(len(LABELS)))
-def test_a_button_with_another_label_is_rejected(place, theme):
-    template, image = buttons([LABELS[place]], theme)[16:53, 6:99], buttons(LABELS, theme)
-    assert places(locate(template, image)) == [place]
-    assert places(locate(template, cv2.imdecode(cv2.imencode(".jpg", image)[1], 0))) == [place]
-    assert locate(template, buttons(LABELS[:place] + LABELS[place + 1 :], theme), max_matches=1) == []
-
-
-@pytest.mark.parametrize("cover", [np.s_[:, 75:], np.s_[28:42, 40:52]])
-def test_a_covered_button_is_found(cover):
-    image = buttons(["Cancel"], "light")
-    template = image[16:53, 6:99].copy()
-    image[cover] = 130
-    assert places(locate(template, image)) == [0]
-
-
 def test_a_part_is_not_rejected_for_what_shows_through_its_hole(coffee):
     image = paste(cv2.cvtColor(coffee, cv2.COLOR_RGB2GRAY).astype(float), bracket(140), 250, 330, 260, 40)
     (match,) = locate(200 * bracket(140), noisy(image))

@@ -34,6 +34,14 @@ def test_the_gradient_is_scharrs(camera):
     assert not gradient[[0, -1]].any() and not gradient[:, [0, -1]].any()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_strongest_gradients_fit_their_byte(seed):
+    pixels = np.random.default_rng(seed).choice(np.array([0, 255], np.uint8), (60, 60))
+    strength = 15 * np.sqrt(polar_gradient(pixels)[0][1:-1, 1:-1])
+    assert strength.max() > 256
+    assert np.abs((gradient_of(pixels) >> 8)[1:-1, 1:-1] - np.minimum(strength, 255)).max() < 0.7
+
+
 def test_the_byte_test_is_symmetry_proximity_at_zero_range():
     step, tolerance = math.tau / 256, Tolerance()
     least = affinity(0.0, 0.0, (TOLERANCE + 0.5) * step, tolerance)
