@@ -28,6 +28,7 @@ _DIFFERENT = 0.12  # unlike pixels over those of the markings; zoom and another 
 _SAME_GROUND = 0.1  # of the ink's contrast; a button's face may be only a little darker than the page
 # The mean correlation of print that is just a match, which two words seldom reach, and of a flawless copy.
 _SAME_WORD, _SAME_WORD_IF_ZOOMED = (0.86, 0.97), (0.74, 0.95)
+_FLATTERY = 0.06  # of correlation, that other print gains when its worst piece is left out
 _CONVINCING = 0.7  # a score that a frame seldom gets from another one's corner
 _SHOWN = 3  # the factor within which a piece in view keeps its energy, given the outline's contrast
 
@@ -96,15 +97,17 @@ def score_markings(drawing: Drawing, markings: Callable[[], Markings | None], re
 
 
 def _score_covered(pieces: list[Piece], reading: Reading) -> float:
-    """The cover's edge may spoil one piece. With none in view, the outline has to be convincing."""
+    """The cover's edge may spoil one piece. With none besides, the outline has to be convincing."""
     shown = sorted(piece for piece in pieces if 1 / _SHOWN < piece.seen / piece.own < _SHOWN)
-    return _score_print(shown[1:] or shown, reading) if shown else float(reading.score >= _CONVINCING)
+    if len(shown) < 2 and reading.score >= _CONVINCING:
+        return 1.0
+    return _score_print(shown[1:] or shown, reading, _FLATTERY) if shown else 0.0
 
 
-def _score_print(pieces: list[Piece], reading: Reading) -> float:
+def _score_print(pieces: list[Piece], reading: Reading, discount: float = 0.0) -> float:
     correlation = np.average([piece.correlation for piece in pieces], weights=[piece.own for piece in pieces])
     least, flawless = _SAME_WORD_IF_ZOOMED if abs(reading.pose.scale - 1) > SAME_SIZE else _SAME_WORD
-    return float(np.interp(correlation, (0, least, flawless), (0, ENOUGH, 1)))
+    return float(np.interp(correlation - discount, (0, least, flawless), (0, ENOUGH, 1)))
 
 
 def _are_many(pixels: Bools, own: Markings) -> bool:

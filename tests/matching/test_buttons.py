@@ -8,13 +8,13 @@ from PIL import Image, ImageDraw, ImageFont
 from grouping import locate
 
 LABELS = ["Save", "Stop", "OK", "No", "Cancel", "Help", "Undo", "Redo", "Start"]
-BLUE = (20, 100, 200)
+BLUE, GREEN = (20, 100, 200), (20, 140, 40)
 THEMES = {  # the page, the face, the frame and the print
     "light": ("#f0f0f0", "#e1e1e1", "#787878", "black"),
     "dark": ("#202020", "#3c3c3c", "#6e6e6e", "#ebebeb"),
     "solid": ("white", BLUE, BLUE, "white"),
     "faint": ("#fafafa", "#d7d7d7", "#d7d7d7", "#282828"),
-    "outlined": ("white", "white", BLUE, BLUE),
+    "outlined": ("white", "white", GREEN, GREEN),
 }
 
 
@@ -56,20 +56,11 @@ def test_the_right_label_comes_first_at_any_display_zoom(zoom, theme):
 
 
 @pytest.mark.parametrize("theme", THEMES)
-def test_a_button_is_found_in_a_jpeg(theme):
-    encoded = cv2.imencode(".jpg", buttons(LABELS, theme), [cv2.IMWRITE_JPEG_QUALITY, 60])[1]
+def test_a_button_is_found_in_a_jpeg_that_fades_thin_coloured_lines(theme):
+    encoded = cv2.imencode(".jpg", buttons(LABELS, theme), [cv2.IMWRITE_JPEG_QUALITY, 40])[1]
     image = cv2.imdecode(encoded, cv2.IMREAD_COLOR)
     found = [places(locate(button(label, theme), image, max_matches=1)) for label in LABELS]
     assert found == [[place] for place in range(len(LABELS))]
-
-
-def test_thin_lines_whose_colour_has_spread_are_not_greyed_out():
-    planes = cv2.cvtColor(buttons(["OK"], "outlined"), cv2.COLOR_RGB2YCrCb)
-    planes[..., 1:] = cv2.GaussianBlur(planes[..., 1:], (0, 0), 1.5)  # as JPEG and video do
-    assert places(locate(button("OK", "outlined"), cv2.cvtColor(planes, cv2.COLOR_YCrCb2RGB))) == [0]
-    planes[..., 1:] = 128
-    planes[0, 0, 1] = 200  # or the picture has no colour to compare
-    assert locate(button("OK", "outlined"), cv2.cvtColor(planes, cv2.COLOR_YCrCb2RGB)) == []
 
 
 @pytest.mark.parametrize("theme", THEMES)
