@@ -11,6 +11,7 @@ from grouping.matching.lookalikes import differs_in_shape
 from grouping.matching.looks import Look, size_at
 from grouping.matching.lost import lost_share
 from grouping.matching.markings import score_markings
+from grouping.matching.polygons import stretched_to_tips
 from grouping.matching.pose import MIXED, REVERSED, SAME, Limits, Pose
 from grouping.matching.rivals import positive_pose, rival_poses, smallest_turn
 from grouping.matching.scene import Scene
@@ -122,6 +123,10 @@ class _Examiner(NamedTuple):
             if pure.share > finest.share - MIXED_GAIN / 2:
                 return self.descend(rough._replace(pose=pure.pose))
 
+        if limits.smallest < limits.largest and look.hub is not None:
+            read = partial(self.read, level=finest.level, may_turn=True)
+            if (stretched := stretched_to_tips(finest, look.hub, look.extent, limits, read)) is not finest:
+                best, finest, merit = stretched, stretched, stretched.score
         turned = self._best_turn(finest) if look.symmetry.near_turns.size else finest
         if turned is not finest:
             best = max(turned, take_reading(best.field, best.view, turned.pose, None), key=_score)
@@ -217,7 +222,7 @@ class _Examiner(NamedTuple):
         zoom = best.pose.scale / best.field.step
         too_small = self.look.extent * zoom < _SHAPE_SIDE
         if too_small and best.field.step > 1 and 2 * zoom <= _MOST_ENLARGED:
-            finer = self.read(best.pose, round(math.log2(best.field.step)) - 1)
+            finer = self.read(best.pose, best.level - 1)
             best = finer if finer.gain > _SHARP * best.gain else best
         return differs_in_shape(self.look, best)
 

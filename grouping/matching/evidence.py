@@ -5,6 +5,7 @@ chance cannot explain them; or most of its edges are there roughly, and its tone
 the score says how near it came. Beyond, it rises from 0.5 to 1 with the share of the edges that agree.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -76,6 +77,10 @@ class Reading(NamedTuple):
     visible: float
     gain: float  # the image's contrast over the template's, at the edges that agree
     showing: int  # a bit for each patch that is in view
+
+    @property
+    def level(self) -> int:
+        return round(math.log2(self.field.step))
 
 
 def take_reading(

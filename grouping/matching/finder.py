@@ -15,6 +15,7 @@ from grouping.matching.plan import (
     FINE_GRAIN,
     GLANCE,
     LAST_RESORT,
+    PATTERN,
     SWEEP,
     Task,
     task_for_detail,
@@ -75,6 +76,8 @@ class Finder:
             sieve.add(self._swarms(look, tasks_of(look, goal.limits, SWEEP)))
         elif self._until_satisfied(look, goal, sieve) and goal.max_matches == 1:
             return sieve.distinct()
+        if look.is_pattern:
+            sieve.add(self._swarms(look, tasks_of(look, goal.limits, PATTERN)))
         if lacking := sieve.lacking():
             sieve.add_despite_claims(self._swarms(look, [task_for_detail(*lacking, goal.limits)]))
         if sieve.needs_faint_matches():

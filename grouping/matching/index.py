@@ -71,6 +71,10 @@ def index_of_detail(view: View, telling: Bools) -> Index:
     return index._replace(groups=index.groups[:1])
 
 
+def each_group(index: Index) -> list[Index]:
+    return [index._replace(groups=index.groups[number : number + 1]) for number in range(len(index.groups))]
+
+
 def _index_of(views: Sequence[View], sources: Sequence[int], parts: Sequence[Bytes]) -> Index:
     """`sources` say which of the index's marks take each view's entries."""
     marks, groups = np.empty(len(views), MARKS), np.empty(len(views) * len(parts), _GROUP)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from grouping._jit import borrowing_kernel
@@ -9,6 +10,7 @@ from grouping._records import layout, local
 from grouping._typing import Bytes
 
 _INK = 0.2  # of the greatest contrast with a plain ground
+_FEWEST_MARKS, _LIKE_AREA = 3, 1.6  # in a pattern; and the factor within which their areas lie
 _TONES = layout(histogram=(np.int32, 256))
 
 
@@ -22,6 +24,15 @@ def find_ink(pixels: Bytes, ground: int) -> Ink:
     mask = np.empty(pixels.shape, np.uint8)
     area, width, height = _fill_mask(pixels, ground, mask)
     return Ink(mask, (width, height), 2 * area / max(outline_length(mask, 0), 1))
+
+
+def is_pattern(ink: Ink) -> bool:
+    """Whether it is several like marks, such as dots. One of them says nothing of the pose of all."""
+    areas = cv2.connectedComponentsWithStats(ink.mask)[2][1:, cv2.CC_STAT_AREA]
+    if len(areas) < _FEWEST_MARKS:
+        return False
+    largest = np.sort(areas)[-_FEWEST_MARKS:]  # the rest may be specks
+    return bool(largest[-1] < _LIKE_AREA * largest[0])
 
 
 @borrowing_kernel

@@ -10,8 +10,9 @@ from grouping._picture import Picture
 from grouping._typing import Bytes
 from grouping.matching.drawing import SURROUND, Drawing, make_drawing
 from grouping.matching.index import QUARTERS, UNDIVIDED, Index, make_index
-from grouping.matching.ink import border_tones, find_ink
+from grouping.matching.ink import border_tones, find_ink, is_pattern
 from grouping.matching.markings import SAME_SIZE, Markings, find_markings, is_drawn
+from grouping.matching.polygons import find_hub, is_polygon
 from grouping.matching.pose import ITSELF, REVERSED, Pose
 from grouping.matching.pyramid import Pyramid
 from grouping.matching.scene import Plane
@@ -23,7 +24,6 @@ _ENOUGH_EDGELS = 40  # in a view; with fewer, the template's detail needs a fine
 _SUSPECT_SIDE, _CHECK_SIDE = 18, 56  # px, at least, of the views in which symmetry is suspected and checked
 _SOLID = 5  # px; across thinner ink, an edge of the other polarity is just the far side
 _PLAIN = 24  # grey levels within which three quarters of a plain border lie
-_FEW_LINES = 14  # a rectangle has about 10, with its rounded corners; a disc has 16
 _ROOM = 1.2, 4  # the factor and the px by which a template is usually larger than its ink
 
 
@@ -61,11 +61,16 @@ class Look:
 
     @cached_property
     def is_bare_polygon(self) -> bool:
-        """Whether it is a few straight edges on a plain ground. The worths on one line square up to 1."""
-        if not self.plain:
-            return False
-        worth = self.view(self.size_for(_SUSPECT_SIDE)).of_marks("worth")
-        return bool(worth @ worth < _FEW_LINES)
+        return self.plain and is_polygon(self.view(self.size_for(_SUSPECT_SIDE)))
+
+    @cached_property
+    def is_pattern(self) -> bool:
+        return self.ink is not None and is_pattern(self.ink)
+
+    @cached_property
+    def hub(self) -> complex | None:
+        """Template px from the template's middle."""
+        return find_hub(self.view(self.size_for(_CHECK_SIDE))) if self.plain else None
 
     @cached_property
     def symmetry(self) -> Symmetry:

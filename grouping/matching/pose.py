@@ -1,5 +1,6 @@
 """Poses, and the limits that a search sets on them."""
 
+import cmath
 import math
 from typing import NamedTuple
 
@@ -77,6 +78,12 @@ def turned(pose: Pose, pivot: complex, turn: float) -> Pose:
     cos, sin = math.cos(pose.angle) - math.cos(angle), math.sin(pose.angle) - math.sin(angle)
     x, y = cos * pivot.real - sin * pivot.imag, sin * pivot.real + cos * pivot.imag
     return Pose(pose.x + pose.scale * x, pose.y + pose.scale * y, angle, pose.scale, pose.polarity)
+
+
+def zoomed(pose: Pose, pivot: complex, scale: float) -> Pose:
+    """The pose at another scale, with one of the template's points where it was."""
+    shift = cmath.rect(pose.scale - scale, pose.angle) * pivot
+    return Pose(pose.x + shift.real, pose.y + shift.imag, pose.angle, scale, pose.polarity)
 
 
 @subroutine
