@@ -11,6 +11,7 @@ from grouping._typing import Bytes
 
 _INK = 0.2  # of the greatest contrast with a plain ground
 _FEWEST_MARKS, _LIKE_AREA = 3, 1.6  # in a pattern; and the factor within which their areas lie
+_SET_APART = 0.5  # of the ink's box, at most, lies in its marks' boxes; letters fill more
 _TONES = layout(histogram=(np.int32, 256))
 
 
@@ -27,9 +28,9 @@ def find_ink(pixels: Bytes, ground: int) -> Ink:
 
 
 def is_pattern(ink: Ink) -> bool:
-    """Whether it is several like marks, such as dots. One of them says nothing of the pose of all."""
-    areas = cv2.connectedComponentsWithStats(ink.mask)[2][1:, cv2.CC_STAT_AREA]
-    if len(areas) < _FEWEST_MARKS:
+    """Whether it is like marks set apart, such as dots. One of them says nothing of the pose of all."""
+    _, _, widths, heights, areas = cv2.connectedComponentsWithStats(ink.mask)[2][1:].T
+    if len(areas) < _FEWEST_MARKS or widths @ heights > _SET_APART * ink.size[0] * ink.size[1]:
         return False
     largest = np.sort(areas)[-_FEWEST_MARKS:]  # the rest may be specks
     return bool(largest[-1] < _LIKE_AREA * largest[0])

@@ -55,7 +55,9 @@ def find_markings(drawing: Drawing, zoomed: bool) -> Markings | None:
     smoothing = _SMOOTHING_IF_ZOOMED if zoomed else _SMOOTHING
     tones, mean, variance = _in_windows(drawing.tones, smoothing)
     outline, marked = (variance > _BUSY) & ~inside, (variance > _BUSY) & inside
-    if not (drawing.known.all() and outline.any() and marked.any()):
+    # Just inside, it is the outline that makes a window busy.
+    deep = cv2.erode(inside.view(np.uint8), np.ones(_WINDOW, np.uint8)).view(bool)
+    if not (drawing.known.all() and outline.any() and marked[deep].any()):
         return None
     lettering = find_lettering(drawing.tones, inside)
     return Markings(smoothing, tones, mean, variance, inside, outline, marked, lettering)

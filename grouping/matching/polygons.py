@@ -13,9 +13,7 @@ _FEW_LINES = 14  # a rectangle has about 10, with its rounded corners; a disc ha
 _SLIDING = 0.25  # how far a zoom moves the edges across themselves, over how far it moves them at all
 _STEP = 2.0  # px by which the shape grows between readings
 _OVERSHOT = 0.06  # share of the edges, lost at the tips, that shows the size to be passed
-_LARGER = (
-    0.35  # the power of its scale that a share is weighed by; past the tips it falls faster
-)
+_LARGER = 0.35  # the power of its scale that a share is weighed by; past the tips it falls faster
 
 
 def is_polygon(view: View) -> bool:

@@ -1,4 +1,4 @@
-"""Bare shapes, whose corners fit at every size."""
+"""Polygons, thin marks and dots: shapes of which one part says little about the whole."""
 
 import cmath
 import math
@@ -41,3 +41,36 @@ def test_a_black_and_white_shape_is_found_on_the_diagonal(shape, angle):
     template = drawn(shape, 14, 0, 39, cv2.INTER_NEAREST_EXACT)
     (match,) = locate(template, drawn(shape, 14, angle, 101, cv2.INTER_NEAREST_EXACT))
     assert match.center == pytest.approx((50, 50), abs=1) and match.visible > 0.85
+
+
+def strokes(lines, angle, scale, side):
+    """Thin white lines through points given from the middle of a square picture."""
+    canvas = np.zeros((side * FINE,) * 2, np.uint8)
+    for line in lines:
+        points = (np.array(line) * cmath.rect(scale, math.radians(angle)) + side * (1 + 1j) / 2) * FINE
+        points = np.rint(np.c_[points.real, points.imag] - 0.5).astype(np.int32)
+        cv2.polylines(canvas, [points], False, 255, round(3 * scale * FINE))
+    return cv2.resize(canvas, (side, side), interpolation=cv2.INTER_AREA)
+
+
+@pytest.mark.parametrize("scale", [0.7, 1, 1.4])
+@pytest.mark.parametrize(
+    "lines", [[[-40 - 40j, -40 + 40j, 25 + 40j]], [[-40, 40], [-40j, 40j]]], ids=["L", "+"]
+)
+def test_a_thin_mark_takes_its_size_from_its_tips(lines, scale):
+    template = strokes(lines, 0, 1, 101)
+    for angle in range(-170, 180, 32):
+        (match,) = locate(template, strokes(lines, angle, scale, 221))
+        assert (*match.center, 40 * match.scale) == pytest.approx((110, 110, 40 * scale), abs=1.5)
+
+
+@pytest.mark.parametrize("scales", [1, (0.5, 2)])
+def test_patterns_of_dots_are_nearly_always_found(scales):
+    found = []
+    for seed in range(6):
+        cells = np.random.default_rng(seed).permutation(16)[:5]
+        dots = [[dot, dot] for dot in 5 * (cells % 4 - 1.5 + 1j * (cells // 4 - 1.5))]
+        for angle in range(-170, 180, 32):
+            matches = locate(strokes(dots, 0, 3.4, 81), strokes(dots, angle, 3.4, 161), scales=scales)
+            found.append([match.center for match in matches] == [pytest.approx((80, 80), abs=0.5)])
+    assert np.mean(found) > 0.93
