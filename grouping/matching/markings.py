@@ -113,7 +113,9 @@ def _score_print(pieces: list[Piece], reading: Reading, discount: float = 0.0) -
 
 
 def _are_many(pixels: Bools, own: Markings) -> bool:
-    return bool(np.count_nonzero(pixels) >= _DIFFERENT * np.count_nonzero(own.marked))
+    """Without the thin bands that an edge leaves by lying one pixel off."""
+    wide = cv2.morphologyEx(pixels.view(np.uint8), cv2.MORPH_OPEN, None)
+    return bool(np.count_nonzero(wide) >= _DIFFERENT * np.count_nonzero(own.marked))
 
 
 def _share(chosen: Bools, among: Bools) -> float:
