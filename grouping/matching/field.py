@@ -47,17 +47,26 @@ def _fill_gradient(pixels: Bytes, gradient: Gradient) -> None:
     """Scharr's operator, along the picture as if it were one row. Then the border is cleared."""
     height, width = pixels.shape
     first, last = width + 1, pixels.size - width - 1 - LANES
-    for start in range(first, last + LANES if last >= first else 0, LANES):
-        at = min(start, last)
-        falling = load(pixels, at + width + 1) - load(pixels, at - width - 1)
-        rising = load(pixels, at - width + 1) - load(pixels, at + width - 1)
-        dx = 3 * (falling + rising) + 10 * (load(pixels, at + 1) - load(pixels, at - 1))
-        dy = 3 * (falling - rising) + 10 * (load(pixels, at + width) - load(pixels, at - width))
-        store(gradient, at, _polar(float(dx), float(dy)))
+    if last >= first:
+        dx, dy = _scharr(pixels, first)
+        for start in range(first, last + LANES, LANES):
+            ahead = _scharr(pixels, min(start + LANES, last))  # overlaps the slow division and root
+            store(gradient, min(start, last), _polar(dx, dy))
+            dx, dy = ahead
     for y in range(height):
         is_inner = 0 < y < height - 1 and last >= first
         for x in range(0, width, max(width - 1, 1) if is_inner else 1):
             gradient[y, x] = 0
+
+
+@subroutine
+def _scharr(pixels: Bytes, at: int) -> tuple[Lanes, Lanes]:
+    width = pixels.shape[1]
+    falling = load(pixels, at + width + 1) - load(pixels, at - width - 1)
+    rising = load(pixels, at - width + 1) - load(pixels, at + width - 1)
+    dx = 3 * (falling + rising) + 10 * (load(pixels, at + 1) - load(pixels, at - 1))
+    dy = 3 * (falling - rising) + 10 * (load(pixels, at + width) - load(pixels, at - width))
+    return float(dx), float(dy)
 
 
 @subroutine

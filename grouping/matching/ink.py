@@ -18,19 +18,23 @@ _TONES = layout(histogram=(np.int32, 256))
 class Ink(NamedTuple):
     mask: Bytes  # 255 or 0
     size: tuple[int, int]  # of its box: width and height
+    area: int
     thickness: float  # px; its mean width
 
 
 def find_ink(pixels: Bytes, ground: int) -> Ink:
     mask = np.empty(pixels.shape, np.uint8)
     area, width, height = _fill_mask(pixels, ground, mask)
-    return Ink(mask, (width, height), 2 * area / max(outline_length(mask, 0), 1))
+    return Ink(mask, (width, height), area, 2 * area / max(outline_length(mask, 0), 1))
 
 
 def is_pattern(ink: Ink) -> bool:
     """Whether it is like marks set apart, such as dots. One of them says nothing of the pose of all."""
+    room = _SET_APART * ink.size[0] * ink.size[1]
+    if ink.area > room:
+        return False
     _, _, widths, heights, areas = cv2.connectedComponentsWithStats(ink.mask)[2][1:].T
-    if len(areas) < _FEWEST_MARKS or widths @ heights > _SET_APART * ink.size[0] * ink.size[1]:
+    if len(areas) < _FEWEST_MARKS or widths @ heights > room:
         return False
     largest = np.sort(areas)[-_FEWEST_MARKS:]  # the rest may be specks
     return bool(largest[-1] < _LIKE_AREA * largest[0])

@@ -52,6 +52,7 @@ class Look:
         self.ground, spread = border_tones(pixels)
         self.plain = spread <= _PLAIN
         self.ink = find_ink(pixels, self.ground) if self.plain else None
+        self.is_pattern = self.ink is not None and is_pattern(self.ink)
         self.extent = self._measure_extent()
 
     @cached_property
@@ -62,10 +63,6 @@ class Look:
     @cached_property
     def is_bare_polygon(self) -> bool:
         return self.plain and is_polygon(self.view(self.size_for(_SUSPECT_SIDE)))
-
-    @cached_property
-    def is_pattern(self) -> bool:
-        return self.ink is not None and is_pattern(self.ink)
 
     @cached_property
     def hub(self) -> complex | None:

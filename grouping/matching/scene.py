@@ -25,12 +25,14 @@ class Plane(IntEnum):
 
 def plane_of(picture: Picture, plane: Plane) -> Bytes:
     if plane == Plane.ROUGHNESS:
-        ranges = cv2.blur(cv2.morphologyEx(picture.grey(), cv2.MORPH_GRADIENT, None), (3, 3))
+        spare = cv2.morphologyEx(picture.grey(), cv2.MORPH_GRADIENT, None)
+        ranges = cv2.blur(spare, (3, 3))
         sample = ranges[::_SAMPLE_STEP, ::_SAMPLE_STEP].ravel()
         rank = int(_SMOOTHEST * len(sample))
         noise = 1.0 + np.partition(sample, rank)[rank]
         gain = 255 / ((_ROUGH - _SMOOTH) * noise)
-        return cv2.blur(cv2.addWeighted(ranges, gain, ranges, 0, -gain * _SMOOTH * noise), (3, 3))
+        cv2.addWeighted(ranges, gain, ranges, 0, -gain * _SMOOTH * noise, spare)
+        return cv2.blur(spare, (3, 3), ranges)
     if plane == Plane.GREY or picture.pixels.ndim == 2:
         return picture.grey()
     return cv2.extractChannel(picture.pixels, plane)
