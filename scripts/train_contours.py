@@ -26,15 +26,15 @@ from grouping.edges.points import enlarged
 from grouping.edges.scale import working_pixels
 from grouping.edges.steps import find_steps
 from grouping.io.images import read_image
-from scripts import training_scenes
+from scripts import training_lines, training_scenes
 from scripts.contour_scores import load_truth, truth_files
 
 Random = np.random.Generator
 Labelled = tuple[Bytes, list[list[TrueCurve]]]  # a picture, and each labelling of it
 
 SEED = 20_270_102
-EFFORT = Effort(steps=8000, rate=0.008)
-SCENES = {EDGES: 1100, LINES: 1000, DENSE: 300, SPARSE: 1000}
+STEPS, RATE = {EDGES: 8000, LINES: 16000, DENSE: 8000, SPARSE: 8000}, 0.008
+SCENES = {EDGES: 1100, LINES: 3600, DENSE: 300, SPARSE: 1000}
 PHOTO_SCALES = (1.0, 1.35, 0.85, 1.15)  # each photo is seen as it is, and then recoloured at other sizes
 EXACT, DRAWN = 2.2, 4.0  # px from an edgel to a generated curve, and to one that a person drew
 PHOTO_WEIGHT = 0.4  # of a generated scene, since a photo is seen four times and has more edgels
@@ -126,7 +126,7 @@ def photos(folder: Path, rng: Random) -> Iterator[Labelled]:
 
 def scenes(kind: str, rng: Random) -> Iterator[Labelled]:
     for _ in range(SCENES[kind]):
-        pixels, curves = (training_scenes.line_scene if kind == LINES else training_scenes.edge_scene)(rng)
+        pixels, curves = (training_lines.line_scene if kind == LINES else training_scenes.edge_scene)(rng)
         yield as_picture(pixels).pixels, [curves]
 
 
@@ -195,7 +195,7 @@ def fit(kind: str, photo_folder: Path | None) -> Grouper:
     examples = generated_examples(kind, rng)
     if photo_folder:
         examples += photo_examples(kind, list(photos(photo_folder, rng)), rng)
-    grouper = fit_grouper(examples, PLANS[kind], EFFORT, rng)
+    grouper = fit_grouper(examples, PLANS[kind], Effort(STEPS[kind], RATE), rng)
     print(f"fitted {kind} on {len(examples)} examples", flush=True)
     return with_mending(grouper) if PLANS[kind] is OUTLINES else grouper
 

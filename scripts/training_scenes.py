@@ -1,4 +1,4 @@
-"""Generated scenes with exact truth, on which the contour models are fitted.
+"""Generated scenes with exact truth, on which the contour models are fitted. Lines have their own file.
 
 They share no code and no seeds with the scenes on which the models are measured.
 """
@@ -331,97 +331,6 @@ def nothing(rng: Random) -> Scene:
 
 def edge_scene(rng: Random) -> Scene:
     return rng.choice([objects, artwork, cables, nothing], p=[0.62, 0.21, 0.15, 0.02])(rng)
-
-
-def ruled(rng: Random, width: float) -> list[TrueCurve]:
-    """A hatch, a table or a zigzag."""
-    pitch, count, length = width + spread(rng, 3, 45), rng.integers(2, 8), rng.uniform(60, 300)
-    rows, choice = 1j * pitch * np.arange(count), rng.random()
-    lines = [(np.array([0, length]) + row, False) for row in rows]
-    if choice < 0.25:
-        lines = [(np.arange(count + 1) * (pitch + 12) + 1j * length / 3 * (np.arange(count + 1) % 2), False)]
-    elif choice < 0.65 and pitch > 12 + width:
-        columns = [
-            (np.array([x, x + rows[-1]]), False) for x in np.linspace(0, length, rng.integers(3, 6))[1:-1]
-        ]
-        lines = [*lines[1:-1], *columns, (np.array([0, length, length + rows[-1], rows[-1]]), True)]
-    turn, centre = np.exp(7j * rng.random() * (rng.random() < 0.5)), rng.uniform(0.3, 0.7, 2) * SIDE
-    return [true_curve(plane((z - (length + rows[-1]) / 2) * turn) + centre, closed) for z, closed in lines]
-
-
-def handwriting(rng: Random, width: float) -> list[TrueCurve]:
-    """Rows of short, curly strokes, some of which cross."""
-    size, strokes = np.clip(width * spread(rng, 4, 12), 12, 70), []
-    for y in np.arange(size, SIDE, size * rng.uniform(1.5, 4)):
-        for x in np.arange(size, SIDE, size * rng.uniform(0.9, 2)):
-            for _ in range(rng.choice([0, 1, 1, 2])):
-                length = int(size * rng.uniform(0.9, 2.5))
-                z = np.cumsum(
-                    np.exp(
-                        1j
-                        * (
-                            rng.uniform(0, 7)
-                            + rng.uniform(0, 1.8)
-                            * np.sin(np.arange(length) * rng.uniform(1, 4) / size + rng.uniform(0, 7))
-                        )
-                    )
-                )
-                strokes.append(true_curve(plane(z - z.mean()) + rng.normal((x, y), size / 6), False))
-    return strokes
-
-
-def line_scene(rng: Random) -> Scene:
-    """Solid, fading or dashed strokes of any colour, perhaps among stray dashes."""
-    paper = colour(rng)
-    image = surface(
-        rng, (SIDE, SIDE), paper, spread(rng, 1, 12) * (rng.random() < 0.25), rng.choice([0, 8, 20])
-    )
-    dashed, alike, ink = rng.random() < 0.35, rng.random() < 0.75, unlike(rng, paper, 60)
-    usual = spread(rng, 1.2, 4) if dashed else spread(rng, 1.3, 11)
-    variety = rng.choice([0, 0, 0, 0.3] if dashed else [0, 0.3, 0.55])
-    dash, pause = rng.uniform(5, 16) + usual, rng.uniform(4, 11) + usual
-    curves = [free_curve(rng) for _ in range(rng.integers(1, 6 if dashed else 9))]
-    if not dashed:
-        if rng.random() < 0.35:
-            curves = curves[: rng.integers(3)] + ruled(rng, usual)
-        curves += [true_curve(meander(rng, rng.uniform(25, 90), 40), False) for _ in range(rng.integers(3))]
-        if rng.random() < 0.25:
-            curves.append(
-                true_curve(shape(rng, rng.choice(SHAPES), spread(rng, 6 * usual, 90)) + SIDE / 2, True)
-            )
-    strokes = []
-    for curve in curves:
-        if dashed and rng.random() < 0.9:
-            starts = np.cumsum(rng.normal(dash + pause, rng.choice([0, 0, 1.5]), 200)) - dash - pause
-            lines = [
-                curve.points[int(at) : int(at + dash)] for at in starts if 0 <= at < len(curve.points) - 3
-            ]
-        else:
-            lines = [np.concatenate([curve.points, curve.points[: int(curve.closed)]])]
-        strokes.append(lines)
-    if not dashed and usual < 7 and rng.random() < 0.35:
-        written = handwriting(rng, usual)[: int(spread(rng, 8, 200))]
-        curves, strokes = curves[:2] + written, [*strokes[:2], [curve.points for curve in written]]
-    elif rng.random() < (0.8 if dashed else 0.1):
-        count = int(spread(rng, 60, 500))
-        halves = dash / 2 * rng.normal(1, rng.choice([0, 0.25]), count) * np.exp(7j * rng.random(count))
-        strokes.append([plane(half * np.array([-1, 1])) + rng.uniform(0, SIDE, 2) for half in halves])
-    fade = 1 - rng.uniform(0.5, 0.95) * (rng.random() < 0.5) * np.clip(
-        clouds(rng, (SIDE, SIDE), 55) - 0.5, 0, 1
-    )
-    inked = np.zeros((SIDE, SIDE), np.float32)
-    for lines in strokes:
-        width = np.clip(usual * np.exp(rng.normal(0, variety)), 1, 16)
-        canvas = np.zeros((SIDE * FINE, SIDE * FINE), np.uint8)
-        alpha = reduced(
-            cv2.polylines(canvas, list(map(fixed, lines)), False, 255, round(width * FINE), shift=4)
-        )
-        if alike:
-            inked = np.maximum(inked, alpha)
-        else:
-            image += (alpha * fade)[..., None] * (unlike(rng, paper, 50) - image)
-    image += (inked * fade)[..., None] * (ink - image)
-    return photographed(rng, image, 1.5), framed(curves)
 
 
 def edgel_scene(rng: Random, spacing: float) -> tuple[Edgels, list[TrueCurve], int]:
