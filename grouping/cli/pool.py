@@ -10,11 +10,11 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, cast
 
 import cv2
 
@@ -73,6 +73,9 @@ class Pool:
         """The memory that ran out may be enough for one file at a time."""
         while self._busy:
             self._collect()
+        for pipe in _ready(self._idle, timeout=0):  # only death makes an idle worker speak
+            self._idle.remove(pipe)
+            self._bury(pipe)
         self._hand_out(number, file)
         self._collect()
         return self._finished.pop(number)
@@ -85,8 +88,7 @@ class Pool:
 
     def _collect(self) -> None:
         """Wait for at least one busy worker to answer or to die."""
-        ready: Any = wait(self._busy)
-        for pipe in ready:
+        for pipe in _ready(self._busy):
             number = self._busy.pop(pipe)
             try:
                 self._finished[number] = pipe.recv()
@@ -107,6 +109,10 @@ class Pool:
         self._workers[pipe].join()
         del self._workers[pipe]
         pipe.close()
+
+
+def _ready(pipes: Iterable[Connection], timeout: float | None = None) -> list[Connection]:
+    return cast(list[Connection], wait(pipes, timeout))
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import gc
 import importlib
 import os
 import re
+import select
 import signal
 import sys
 import threading
@@ -55,7 +56,7 @@ def _end_at_once(*_: object) -> NoReturn:
         ignore_ending_signals()
         for step in _last_steps:
             step()
-        if os.isatty(2):
+        if os.isatty(2) and select.select([], [2], [], 0)[1]:  # a stalled terminal must not hold us
             os.write(2, _CLEAR_LINE)
     finally:
         os._exit(INTERRUPTED)
@@ -86,6 +87,7 @@ def set_up_process(notice_token: Any = None) -> None:
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # silent
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and our matrices are tiny
+    os.environ.setdefault("PYTHONWARNINGS", "ignore")  # for the process that frees our locks after a signal
     warnings.simplefilter("ignore")
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 

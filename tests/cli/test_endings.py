@@ -1,11 +1,14 @@
 """Runs that are cut off, and workers that die."""
 
 import json
+import multiprocessing
 import os
+import pty
 import resource
 import signal
 import subprocess
 import sys
+import termios
 import time
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -88,6 +91,19 @@ def test_a_worker_that_dies_halfway_through_its_answer_is_replaced(contours, mon
 
 
 @forks
+def test_workers_that_die_while_idle_cost_no_file():
+    workers = pool.Pool(pool.Steps(str, str), 3, threads=1)
+    try:
+        workers.start()
+        for worker in multiprocessing.active_children():
+            worker.kill()
+            worker.join()
+        assert list(workers.outcomes([Path("last")])) == ["last"]
+    finally:
+        workers.close()
+
+
+@forks
 def test_ended_workers_finish_storing_but_not_working():
     def work(file):
         if file.name == "slow work":
@@ -129,6 +145,20 @@ def test_a_run_that_is_cut_off_leaves_no_half_file_and_no_traceback(start, conto
             time.sleep(0.0005)
     assert (process.stderr.read(), process.wait()) == (b"", 141 if how == "closed pipe" else 130)
     assert 0 < whole_results("out") < 800
+
+
+def test_a_stalled_terminal_does_not_hold_up_the_end(start, contours):
+    contours("coins.png", "-o", "compiled")
+    copies(400)
+    unread, terminal = pty.openpty()
+    termios.tcflow(terminal, termios.TCOOFF)  # as Ctrl-S does
+    process = start("group_contours", "in", "-o", "out", "-o", "out/all.csv", stderr=terminal)
+    while not list(Path("out").glob(".*")):
+        time.sleep(0.01)
+    process.terminate()
+    assert process.wait(timeout=60) == 130 and not list(Path("out").glob(".*"))
+    os.close(unread)
+    os.close(terminal)
 
 
 def test_workers_end_with_a_command_that_is_killed(start, contours):
