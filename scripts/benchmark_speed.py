@@ -9,6 +9,7 @@ times are wall times on every core, so run it on a quiet machine.
 import argparse
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -41,7 +42,7 @@ SIZES: list[Size] = [(160, 120), (640, 480), (1920, 1080), (6000, 4000)]
 FULL_HD = SIZES[2]
 PATCH = ROOT / "images/patch.png"
 ANY_POSE = (-180.0, 180.0), (0.5, 2.0)
-BATCH_PHOTOS = 200
+BATCH_PHOTOS, BATCH_RUNS = 200, 5
 VIDEO_FRAMES = 100
 TRAINING_PICTURES = 24
 
@@ -249,22 +250,28 @@ def time_batches(photos: list[Path], folder: Path) -> None:
     print()
     print_row(f"{BATCH_PHOTOS} photos of 640 x 480", "One core, s", "Two cores, s", "Ratio", header=True)
     for arguments in ["group-contours"], ["sds-locate", PATCH]:
-        # The first run compiles whatever these photos need.
-        _, one, two = (time_batch_command(arguments, jobs, folder) for jobs in (2, 1, 2))
-        print_row(f"`{arguments[0]}`", one, two, two / one)
-    one, two = (seconds(partial(group_batch, folder / "batch", jobs)) for jobs in (1, 2))
-    print_row("`run_batch(group_contours)`", one, two, two / one)
+        compare_cores(f"`{arguments[0]}`", partial(time_batch_command, arguments, folder))
+    compare_cores("`run_batch(group_contours)`", partial(time_batch_call, folder / "batch"))
 
 
-def time_batch_command(arguments: Sequence[Any], jobs: int, folder: Path) -> float:
+def compare_cores(name: str, seconds_with: Callable[[int], float]) -> None:
+    """Medians of runs that take turns, since a shared host's speed drifts."""
+    seconds_with(2)  # compiles whatever these photos need
+    one, two = np.median([[seconds_with(jobs) for jobs in (1, 2)] for _ in range(BATCH_RUNS)], axis=0)
+    print_row(name, one, two, two / one)
+
+
+def time_batch_command(arguments: Sequence[Any], folder: Path, jobs: int) -> float:
     with tempfile.TemporaryDirectory() as results:
         return succeed(command_line(*arguments, "batch", "--jobs", jobs, "-o", results), folder).seconds
 
 
-def group_batch(photos: Path, jobs: int) -> None:
+def time_batch_call(photos: Path, jobs: int) -> float:
     cv2.setNumThreads(jobs)
+    start = time.perf_counter()
     for outcome in grouping.run_batch(grouping.group_contours, photos, jobs=jobs):
         assert not outcome.error, outcome.error
+    return time.perf_counter() - start
 
 
 def main() -> None:

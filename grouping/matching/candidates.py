@@ -36,7 +36,7 @@ _MOST_ENLARGED = 1.5  # a view enlarged further holds nothing new
 _FEWEST_EDGELS = 40  # in a view that is to overrule a larger one
 _SHAPE_SIDE = 48  # px; a smaller view may not show how a shape differs
 _LIGHTING = 0.07  # share of the edges by which lighting can favour the wrong one of two like turns
-_LESS_ALIKE = 0.2  # in score
+_LESS_ALIKE = 0.2  # in score; one word's copies on one screen differ by less
 _LOOKALIKE = 0.9 * ENOUGH  # times its merit, so that it never has enough
 
 
@@ -123,10 +123,10 @@ class _Examiner(NamedTuple):
             if pure.share > finest.share - MIXED_GAIN / 2:
                 return self.descend(rough._replace(pose=pure.pose))
 
-        if limits.smallest < limits.largest and look.hub is not None:
+        if limits.smallest < limits.largest and look.hub and look.hub.has_tips:
             read = partial(self.read, level=finest.level, may_turn=True)
-            if (stretched := stretched_to_tips(finest, look.hub, look.extent, limits, read)) is not finest:
-                best, finest, merit = stretched, stretched, stretched.score
+            if (sized := stretched_to_tips(look.hub, finest, limits, read)) is not finest:
+                best, finest, merit = sized, sized, sized.score
         turned = self._best_turn(finest) if look.symmetry.near_turns.size else finest
         if turned is not finest:
             best = max(turned, take_reading(best.field, best.view, turned.pose, None), key=_score)
@@ -144,9 +144,8 @@ class _Examiner(NamedTuple):
             return Candidate(look, pose, best, merit, OTHER_COLOUR)
         if look.plain and self._differs_in_shape(best):
             return Candidate(look, pose, best, merit, OTHER_SHAPE)
-        ceiling = (
-            self._score_markings(turned, judged[-1] if judged else rough.level) if look.is_drawn else 1.0
-        )
+        level = judged[-1] if judged else rough.level
+        ceiling = self._score_markings(turned, level) if look.is_drawn else 1.0
         return Candidate(look, pose, best, merit, OTHER_SHAPE if ceiling < ENOUGH else None, ceiling)
 
     def read(self, pose: Pose, level: int, may_turn: bool = False, most: int = ALL) -> Reading:

@@ -57,9 +57,8 @@ def _vote(
         if saturation > _COLOURED:
             likeness = (hue * seen_hue.conjugate()).real
             is_negative = may_be_negative and likeness < _NEGATIVE_HUE
-            is_faded = seen_saturation < _FADED * min(
-                saturation, _colour(swatches.spread[index], pedestal)[1]
-            )
+            _, spread_saturation = _colour(swatches.spread[index], pedestal)
+            is_faded = seen_saturation < _FADED * min(saturation, spread_saturation)
             wrong = not is_negative and (likeness < _SAME_HUE or is_faded)
             vote = swatches.weight[index] * saturation**2
         else:

@@ -12,11 +12,11 @@ from grouping.matching.drawing import SURROUND, Drawing, make_drawing
 from grouping.matching.index import QUARTERS, UNDIVIDED, Index, make_index
 from grouping.matching.ink import border_tones, find_ink, is_pattern
 from grouping.matching.markings import SAME_SIZE, Markings, find_markings, is_drawn
-from grouping.matching.polygons import find_hub, is_polygon
+from grouping.matching.polygons import Hub, find_hub, is_polygon
 from grouping.matching.pose import ITSELF, REVERSED, Pose
 from grouping.matching.pyramid import Pyramid
 from grouping.matching.scene import Plane
-from grouping.matching.swatches import Swatches, make_swatches
+from grouping.matching.swatches import Swatches, border_of, make_swatches
 from grouping.matching.symmetry import NO_SYMMETRY, Symmetry, Turn, find_symmetry, find_turn
 from grouping.matching.views import KNOWN, SIZES_PER_OCTAVE, View, make_view, margin_of, resample
 
@@ -65,9 +65,16 @@ class Look:
         return self.plain and is_polygon(self.view(self.size_for(_SUSPECT_SIDE)))
 
     @cached_property
-    def hub(self) -> complex | None:
-        """Template px from the template's middle."""
-        return find_hub(self.view(self.size_for(_CHECK_SIDE))) if self.plain else None
+    def hub(self) -> Hub | None:
+        if self.ink is None:
+            return None
+        has_tips = not border_of(self.ink.mask).any()
+        return find_hub(self.view(self.size_for(_CHECK_SIDE)), has_tips)
+
+    @property
+    def fits_every_size(self) -> bool:
+        """Whether it is thin lines that meet in one point and have no tips, as in a crop of a grid."""
+        return not self.is_solid(1) and self.hub is not None and not self.hub.has_tips
 
     @cached_property
     def symmetry(self) -> Symmetry:

@@ -18,7 +18,7 @@ from grouping.matching.lettering import Lettering, Piece, compare_pieces, find_l
 SAME_SIZE = 0.02  # how far a scale may be from 1 by error alone
 
 _FLAT_SHARE = 0.45  # of a drawing's pixels equal the next, as a photo's noisy ones do not
-_SMOOTHING, _SMOOTHING_IF_ZOOMED = 0.4, 0.8  # px; at another size, print is laid out anew
+_SMOOTHING, _SMOOTHING_IF_ZOOMED = 0.4, 0.8  # px; at another size, a picture is drawn anew
 _WINDOW = (7, 7)  # px in which tones are compared
 _BUSY = 0.004  # variance in a window, in squared shares of the ink's contrast, that is more than noise
 _UNLIKE, _ALIKE = 0.3, 0.8  # likeness in a window: of other markings, and of a sharp copy
@@ -84,10 +84,9 @@ def score_markings(drawing: Drawing, markings: Callable[[], Markings | None], re
     unlike = likeness < _UNLIKE
 
     def is_covered() -> bool:
-        reaches_in = _share(unlike, own.outline) > _INTACT
-        return reaches_in or _has_foreign_patch(
-            own, seen / gain - np.mean((mean / gain - own.mean)[own.outline])
-        )
+        if _share(unlike, own.outline) > _INTACT:
+            return True  # something reaches in
+        return _has_foreign_patch(own, seen / gain - np.mean((mean / gain - own.mean)[own.outline]))
 
     if not (on_screen and own.lettering and likeness[own.marked].min() < _ALIKE):
         return float(not _are_many(unlike & own.inside, own) or is_covered())

@@ -12,7 +12,7 @@ from grouping.matching.evidence import ENOUGH, Reading
 from grouping.matching.harvest import WORTH_A_LOOK, Rough
 from grouping.matching.looks import Look, size_at
 from grouping.matching.lost import lost_edgels
-from grouping.matching.pose import Limits, Pose
+from grouping.matching.pose import Limits, Pose, allowed_scale
 from grouping.matching.scene import Scene
 
 _PATIENCE = 4  # poses examined in vain, in a row, before the rest of a harvest is left; more in a crowd
@@ -40,7 +40,10 @@ class Goal(NamedTuple):
         return self.region is None or cv2.pointPolygonTest(self.region, (pose.x, pose.y), False) >= 0
 
     def useful_for(self, look: Look) -> "Goal":
-        """Without the scales at which the template is too small to recognise."""
+        """Without the scales at which the template is too small to recognise. Some have no size at all."""
+        if self.limits.smallest < self.limits.largest and look.plain and look.fits_every_size:
+            own = allowed_scale(1.0, self.limits)
+            return self._replace(limits=self.limits._replace(smallest=own, largest=own))
         smallest = min(_SMALLEST / look.extent, 1.0, self.limits.largest)
         if smallest <= self.limits.smallest:
             return self

@@ -43,11 +43,5 @@ def make_swatches(picture: Picture, known: Bytes | None, plain: bool, zoom: floa
     if known is not None:
         weight = weight * known[rows, columns]
     patch = (rows * PATCHES // height * PATCHES + columns * PATCHES // width).astype(np.uint8)
-    return Swatches(
-        columns - (width - 1) / 2,
-        rows - (height - 1) / 2,
-        patch,
-        colour,
-        spread,
-        weight / (weight.sum() or 1),
-    )
+    x, y = columns - (width - 1) / 2, rows - (height - 1) / 2
+    return Swatches(x, y, patch, colour, spread, weight / (weight.sum() or 1))

@@ -74,3 +74,13 @@ def test_patterns_of_dots_are_nearly_always_found(scales):
             matches = locate(strokes(dots, 0, 3.4, 81), strokes(dots, angle, 3.4, 161), scales=scales)
             found.append([match.center for match in matches] == [pytest.approx((80, 80), abs=0.5)])
     assert np.mean(found) > 0.93
+
+
+def test_a_crop_of_a_grid_finds_each_crossing_at_its_own_size():
+    image = np.full((200, 260), 230, np.uint8)
+    for at in range(40, 260, 60):
+        image[:, at : at + 2] = image[at : at + 2] = 30
+    matches = locate(image[76:126, 76:126], image)
+    cells = (np.array([match.center for match in matches]) - 40.5) / 60
+    assert len(np.unique(cells.round(), axis=0)) == len(matches) == 12
+    assert 60 * abs(cells - cells.round()).max() < 0.6 and {match.scale for match in matches} == {1}
