@@ -226,7 +226,7 @@ class _Examiner(NamedTuple):
         return differs_in_shape(self.look, best)
 
     def _score_markings(self, finest: Reading, level: int) -> float:
-        if finest.field.step > 2**level:  # other markings may have fitted badly
+        if finest.level > level:  # other markings may have fitted badly
             finest = self.read(finest.pose, level)
         markings = partial(self.look.markings, finest.view, finest.pose.scale)
         return score_markings(self.look.drawing(finest.view), markings, finest)

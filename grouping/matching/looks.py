@@ -11,7 +11,7 @@ from grouping._typing import Bytes
 from grouping.matching.drawing import SURROUND, Drawing, make_drawing
 from grouping.matching.index import QUARTERS, UNDIVIDED, Index, make_index
 from grouping.matching.ink import border_tones, find_ink, is_pattern
-from grouping.matching.markings import SAME_SIZE, Markings, find_markings, is_drawn
+from grouping.matching.markings import Markings, find_markings, is_drawn, is_zoomed
 from grouping.matching.polygons import Hub, find_hub, is_polygon
 from grouping.matching.pose import ITSELF, REVERSED, Pose
 from grouping.matching.pyramid import Pyramid
@@ -21,7 +21,7 @@ from grouping.matching.symmetry import NO_SYMMETRY, Symmetry, Turn, find_symmetr
 from grouping.matching.views import KNOWN, SIZES_PER_OCTAVE, View, make_view, margin_of, resample
 
 _ENOUGH_EDGELS = 40  # in a view; with fewer, the template's detail needs a finer level
-_SUSPECT_SIDE, _CHECK_SIDE = 18, 56  # px, at least, of the views in which symmetry is suspected and checked
+_SUSPECT_SIDE, _CHECK_SIDE = 18, 56  # px, at least, of the views in which its form is suspected and checked
 _SOLID = 5  # px; across thinner ink, an edge of the other polarity is just the far side
 _PLAIN = 24  # grey levels within which three quarters of a plain border lie
 _ROOM = 1.2, 4  # the factor and the px by which a template is usually larger than its ink
@@ -74,7 +74,7 @@ class Look:
     @property
     def fits_every_size(self) -> bool:
         """Whether it is thin lines that meet in one point and have no tips, as in a crop of a grid."""
-        return not self.is_solid(1) and self.hub is not None and not self.hub.has_tips
+        return self.plain and not self.is_solid(1) and self.hub is not None and not self.hub.has_tips
 
     @cached_property
     def symmetry(self) -> Symmetry:
@@ -128,7 +128,7 @@ class Look:
 
     def markings(self, view: View, scale: float) -> Markings | None:
         is_shrunk = view.field.step > 1  # and so smooth already
-        key = view.field.step, abs(scale - 1) > SAME_SIZE and not is_shrunk
+        key = view.field.step, is_zoomed(scale) and not is_shrunk
         if key not in self._markings:
             self._markings[key] = find_markings(self.drawing(view), zoomed=key[1])
         return self._markings[key]

@@ -15,8 +15,7 @@ from grouping.matching.drawing import SAME_TONE, Drawing, sample
 from grouping.matching.evidence import ENOUGH, Reading
 from grouping.matching.lettering import Lettering, Piece, compare_pieces, find_lettering
 
-SAME_SIZE = 0.02  # how far a scale may be from 1 by error alone
-
+_SAME_SIZE = 0.02  # how far a scale may be from 1 by error alone
 _FLAT_SHARE = 0.45  # of a drawing's pixels equal the next, as a photo's noisy ones do not
 _SMOOTHING, _SMOOTHING_IF_ZOOMED = 0.4, 0.8  # px; at another size, a picture is drawn anew
 _WINDOW = (7, 7)  # px in which tones are compared
@@ -46,6 +45,10 @@ class Markings(NamedTuple):
 
 def is_drawn(pixels: Array) -> bool:
     return bool(np.count_nonzero(pixels[:, 1:] == pixels[:, :-1]) > _FLAT_SHARE * pixels.size)
+
+
+def is_zoomed(scale: float) -> bool:
+    return abs(scale - 1) > _SAME_SIZE
 
 
 def find_markings(drawing: Drawing, zoomed: bool) -> Markings | None:
@@ -107,7 +110,7 @@ def _score_covered(pieces: list[Piece], reading: Reading) -> float:
 
 def _score_print(pieces: list[Piece], reading: Reading, discount: float = 0.0) -> float:
     correlation = np.average([piece.correlation for piece in pieces], weights=[piece.own for piece in pieces])
-    least, flawless = _SAME_WORD_IF_ZOOMED if abs(reading.pose.scale - 1) > SAME_SIZE else _SAME_WORD
+    least, flawless = _SAME_WORD_IF_ZOOMED if is_zoomed(reading.pose.scale) else _SAME_WORD
     return float(np.interp(correlation - discount, (0, least, flawless), (0, ENOUGH, 1)))
 
 

@@ -41,7 +41,7 @@ class Goal(NamedTuple):
 
     def useful_for(self, look: Look) -> "Goal":
         """Without the scales at which the template is too small to recognise. Some have no size at all."""
-        if self.limits.smallest < self.limits.largest and look.plain and look.fits_every_size:
+        if self.limits.smallest < self.limits.largest and look.fits_every_size:
             own = allowed_scale(1.0, self.limits)
             return self._replace(limits=self.limits._replace(smallest=own, largest=own))
         smallest = min(_SMALLEST / look.extent, 1.0, self.limits.largest)

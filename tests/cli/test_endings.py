@@ -49,12 +49,12 @@ def once(name):
 
 
 def whole_results(folder):
-    """How many files the folder has. None may be a draft, or be cut short."""
+    """How many inputs have their JSON in the folder. No file may be a draft, or be cut short."""
     paths = list(Path(folder).rglob("*"))
     for path in paths:
         assert ".contours." in path.name
         assert json.loads(path.read_text()) if path.suffix == ".json" else Image.open(path).load()
-    return len(paths)
+    return sum(path.suffix == ".json" for path in paths)
 
 
 @forks
@@ -88,6 +88,20 @@ def test_a_worker_that_dies_halfway_through_its_answer_is_replaced(contours, mon
 
     monkeypatch.setattr(Connection, "_send", dying)
     assert contours("in", "--json", "--jobs", 2) == serial and Path("tried").exists()
+
+
+@forks
+def test_a_worker_that_is_signalled_while_it_writes_finishes_the_file(contours, monkeypatch):
+    copies(2)
+    write = Path.write_bytes
+
+    def interrupted(draft, content):
+        write(draft, b"")
+        os.kill(os.getpid(), signal.SIGTERM)
+        write(draft, content)
+
+    monkeypatch.setattr(Path, "write_bytes", interrupted)
+    assert contours("in", "--jobs", 2).status == 0 and whole_results("results") == 2
 
 
 @forks
@@ -144,7 +158,7 @@ def test_a_run_that_is_cut_off_leaves_no_half_file_and_no_traceback(start, conto
             os.killpg(process.pid, getattr(signal, how))
             time.sleep(0.0005)
     assert (process.stderr.read(), process.wait()) == (b"", 141 if how == "closed pipe" else 130)
-    assert 0 < whole_results("out") < 800
+    assert 0 < whole_results("out") < 400
 
 
 def test_a_stalled_terminal_does_not_hold_up_the_end(start, contours):
@@ -168,7 +182,7 @@ def test_workers_end_with_a_command_that_is_killed(start, contours):
     process.stdout.readline()
     process.kill()
     assert process.communicate(timeout=60)[1] == b""  # the pipes close when the last worker ends
-    assert 0 < whole_results("out") < 800
+    assert 0 < whole_results("out") < 400
 
 
 def test_ctrl_c_is_heard_where_exceptions_are_swallowed():

@@ -18,10 +18,15 @@ SHAPES = {
 FINE = 5  # samples to a pixel's side
 
 
+def placed(points, angle, scale, side):
+    """Points given from the middle of a square picture, in the pixels of its enlarged canvas."""
+    fine = (np.array(points) * cmath.rect(scale, math.radians(angle)) + side * (1 + 1j) / 2) * FINE
+    return np.rint(np.c_[fine.real, fine.imag] - 0.5).astype(np.int32)
+
+
 def drawn(shape, radius, angle, side, interpolation=cv2.INTER_AREA):
     """White on black, in the middle of a square picture."""
-    corners = (np.array(SHAPES[shape]) * cmath.rect(radius, math.radians(angle)) + side * (1 + 1j) / 2) * FINE
-    points = np.rint(np.c_[corners.real, corners.imag] - 0.5).astype(np.int32)
+    points = placed(SHAPES[shape], angle, radius, side)
     canvas = cv2.fillPoly(np.zeros((side * FINE,) * 2, np.uint8), [points], 255)
     return cv2.resize(canvas, (side, side), interpolation=interpolation)
 
@@ -46,10 +51,8 @@ def test_a_black_and_white_shape_is_found_on_the_diagonal(shape, angle):
 def strokes(lines, angle, scale, side):
     """Thin white lines through points given from the middle of a square picture."""
     canvas = np.zeros((side * FINE,) * 2, np.uint8)
-    for line in lines:
-        points = (np.array(line) * cmath.rect(scale, math.radians(angle)) + side * (1 + 1j) / 2) * FINE
-        points = np.rint(np.c_[points.real, points.imag] - 0.5).astype(np.int32)
-        cv2.polylines(canvas, [points], False, 255, round(3 * scale * FINE))
+    points = [placed(line, angle, scale, side) for line in lines]
+    cv2.polylines(canvas, points, False, 255, round(3 * scale * FINE))
     return cv2.resize(canvas, (side, side), interpolation=cv2.INTER_AREA)
 
 
