@@ -28,7 +28,7 @@ _SAME_GROUND = 0.1  # of the ink's contrast; a button's face may be only a littl
 # The mean correlation of print that is just a match, which two words seldom reach, and of a flawless copy.
 _SAME_WORD, _SAME_WORD_IF_ZOOMED = (0.86, 0.97), (0.74, 0.95)
 _FLATTERY = 0.06  # of correlation, that other print gains when its worst piece is left out
-_CONVINCING = 0.7  # a score that a frame seldom gets from another one's corner
+_CONVINCING = 0.7  # a score that a frame seldom gets from another one's corner; the most that it earns
 _SHOWN = 3  # the factor within which a piece in view keeps its energy, given the outline's contrast
 
 
@@ -103,9 +103,8 @@ def score_markings(drawing: Drawing, markings: Callable[[], Markings | None], re
 def _score_covered(pieces: list[Piece], reading: Reading) -> float:
     """The cover's edge may spoil one piece. With none besides, the outline has to be convincing."""
     shown = sorted(piece for piece in pieces if 1 / _SHOWN < piece.seen / piece.own < _SHOWN)
-    if len(shown) < 2 and reading.score >= _CONVINCING:
-        return 1.0
-    return _score_print(shown[1:] or shown, reading, _FLATTERY) if shown else 0.0
+    by_print = _score_print(shown[1:] or shown, reading, _FLATTERY) if shown else 0.0
+    return max(by_print, _CONVINCING) if len(shown) < 2 and reading.score >= _CONVINCING else by_print
 
 
 def _score_print(pieces: list[Piece], reading: Reading, discount: float = 0.0) -> float:

@@ -43,6 +43,7 @@ def places(matches, zoom=1):
 def test_a_button_with_another_label_is_rejected(place, theme):
     template, image = button(LABELS[place], theme), buttons(LABELS, theme)
     assert places(locate(template, image)) == [place]
+    assert places(locate(template, cv2.imdecode(cv2.imencode(".jpg", image)[1], 0))) == [place]
     assert locate(template, buttons(LABELS[:place] + LABELS[place + 1 :], theme), max_matches=1) == []
 
 
